@@ -1,0 +1,134 @@
+"""What every kind of agent is given, and what it gives back."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Protocol
+
+NO_REPLY = "NO_REPLY"
+# An agent reports its own failure by starting its reply with this.
+FAILED = "FAILED:"
+MAX_REPLY_BYTES = 1_000_000
+
+
+class Fault(StrEnum):
+    """Why an attempt failed, which decides what happens next."""
+
+    PASSING = "passing"  # It never reached the agent, or the agent said to try again.
+    LIMIT = "limit"  # A rate or usage limit: the whole agent waits, and no attempt is used.
+    UNKNOWN = "unknown"  # The agent may have acted. Tried again only where that is safe.
+    FINAL = "final"  # This run failed, but the next may well succeed.
+    PERMANENT = "permanent"  # Every run will fail until a person mends something.
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What a call cost. None is unknown, never zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class AgentError(Exception):
+    """A failed attempt. The message is shown to the schedule's owner, so it names the cause."""
+
+    def __init__(
+        self, message: str, fault: Fault, *, retry_after: float | None = None, usage: Usage | None = None
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.usage = usage
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    usage: Usage | None = None
+    cut_off: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """An agent's settings. Each kind reads those that apply to it."""
+
+    name: str
+    kind: str
+    url: str = ""
+    api_key: str = field(default="", repr=False)
+    provider: str = "openai"
+    model: str = ""
+    # {"type": "web_search"}, {"type": "mcp", "name", "url", "headers"?} or
+    # {"type": "mcp", "name", "command", "env"?}
+    tools: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
+    command: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    workspace: str = ""
+    # The tools that a coding agent may use when it asks; "*" allows all.
+    permissions: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A function that a model may call. A mistake in the arguments comes back as text."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    call: Callable[[dict[str, Any]], Awaitable[str]]
+
+
+class Journal(Protocol):
+    """Where an agent notes what must outlive a crash. Each call returns once it is committed."""
+
+    async def tool_started(self) -> None:
+        """Call before any tool acts: from here on, a `chat` turn is not safe to repeat."""
+
+    async def tool_finished(self, name: str, arguments: Mapping[str, Any], answer: str) -> None:
+        """Keep a tool call and its answer in the session."""
+
+    async def bind(self, external_id: str) -> None:
+        """Remember the coding agent's own session, before a prompt is sent to it."""
+
+
+@dataclass(slots=True)
+class Turn:
+    """One prompt, on its way to an agent."""
+
+    id: str  # The message id: the same on every attempt.
+    prompt: str
+    session: int
+    run: int  # The run's number in its schedule; 0 for a typed message.
+    due_at: datetime
+    journal: Journal
+    schedule: str | None = None
+    late: bool = False
+    inputs: Any = None
+    # How many earlier attempts ended with a PASSING or LIMIT fault.
+    setbacks: int = 0
+    # Goes beside the prompt: the local time, the due time, the run number, and how to report.
+    note: str = ""
+    # This agent's part of the digest that the session opened with, already quoted as data.
+    briefing: str = ""
+    # Recent (role, text) pairs, oldest first, without this prompt. Roles are "user" and "assistant".
+    history: Sequence[tuple[str, str]] = ()
+    tools: Sequence[Tool] = ()
+    model: str = ""  # Overrides the agent's.
+    workspace: str = ""  # Relative to the agent's.
+    external_id: str = ""
+
+
+class Adapter(Protocol):
+    """A kind of agent. One instance serves all of an agent's calls on one event loop."""
+
+    def __init__(self, spec: Spec) -> None: ...
+
+    async def send(self, turn: Turn) -> Reply:
+        """Deliver the prompt once, or raise AgentError. Cancelling this stops the agent's work."""
+
+    async def check(self) -> list[str]:
+        """Prove the address, key or command, or raise AgentError. Returns the models on offer."""
+
+    async def close(self) -> None: ...
