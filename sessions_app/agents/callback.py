@@ -1,0 +1,90 @@
+"""A registered Python function, named by the prompt. What it returns is the reply."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from .encoding import to_json
+from .http import too_large
+from .protocol import MAX_REPLY_BYTES, NO_REPLY, AgentError, Fault, Reply, Spec, Turn
+from .threads import DaemonThreads
+
+MAX_THREADS = 32
+
+Callback = Callable[[Turn], Awaitable[object] | object]
+
+registry: dict[str, Callback] = {}
+
+logger = logging.getLogger(__name__)
+_threads = DaemonThreads(MAX_THREADS)
+
+
+class CallbackAdapter:
+    def __init__(self, spec: Spec) -> None:
+        pass
+
+    async def send(self, turn: Turn) -> Reply:
+        function = registry.get(turn.prompt)
+        if function is None:
+            raise AgentError(
+                f"The callback “{turn.prompt}” is no longer registered. "
+                "Name the module that registers it in MEANWHILE_CALLBACKS.",
+                Fault.PERMANENT,
+            )
+        try:
+            value = await call(function, turn)
+        except (AgentError, GeneratorExit):
+            raise
+        except BaseException as error:
+            if isinstance(error, asyncio.CancelledError) and being_cancelled():
+                raise
+            raise crash(turn, error) from error
+        return Reply(as_text(value))
+
+    async def check(self) -> list[str]:
+        return []
+
+    async def close(self) -> None:
+        pass
+
+
+async def call(function: Callback, turn: Turn) -> object:
+    if inspect.iscoroutinefunction(function):
+        return await function(turn)
+    value = await asyncio.wrap_future(_threads.submit(partial(call_in_thread, function, turn)))
+    return await value if inspect.isawaitable(value) else value
+
+
+def call_in_thread(function: Callback, turn: Turn) -> object:
+    # Caught here because an asyncio future can't carry every exception: StopIteration would hang it.
+    try:
+        return function(turn)
+    except AgentError:
+        raise
+    except BaseException as error:
+        raise crash(turn, error) from error
+
+
+def being_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+def crash(turn: Turn, error: BaseException) -> AgentError:
+    logger.warning("The callback %s failed", turn.prompt, exc_info=error)
+    cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return AgentError(f"The callback “{turn.prompt}” raised {cause}", Fault.PASSING)
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return NO_REPLY
+    try:
+        text = value if isinstance(value, str) else to_json(value).decode()
+    except Exception as error:
+        raise AgentError(f"The callback's return value can't be JSON: {error}", Fault.FINAL) from error
+    if len(text.encode(errors="replace")) > MAX_REPLY_BYTES:
+        raise too_large()
+    return text

@@ -1,0 +1,209 @@
+"""One HTTP exchange with an agent, and what each way of failing means."""
+
+import math
+import os
+import re
+import ssl
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from . import pool
+from .protocol import MAX_REPLY_BYTES, AgentError, Fault
+
+DETAIL_CHARACTERS = 300
+# Shorter values, such as the 1 of `?v=1`, are no secrets, and hiding them would garble the message.
+SHORTEST_SECRET = 4
+NO_CREDIT = re.compile(
+    rb"insufficient_quota|credit[ _]balance|billing_(hard_limit|error|not_active)"
+    rb"|(spend|usage)_limit_(exceeded|reached)|specified (workspace )?API usage limits"
+)
+MEANINGS = {
+    401: ("refused the key", Fault.PERMANENT),
+    403: ("refused access with this key", Fault.PERMANENT),
+    404: ("has nothing at this address", Fault.PERMANENT),
+    405: ("does not take such requests at this address", Fault.PERMANENT),
+    408: ("gave up waiting for the request", Fault.PASSING),
+    410: ("says that this address is gone", Fault.PERMANENT),
+    425: ("is not ready", Fault.PASSING),
+    429: ("is at its rate limit", Fault.LIMIT),
+    501: ("does not take such requests", Fault.PERMANENT),
+    # A gateway stopped waiting, but the agent behind it may still be at work.
+    504: ("timed out waiting for the agent behind it", Fault.UNKNOWN),
+    524: ("timed out waiting for the agent behind it", Fault.UNKNOWN),
+}
+MEANINGS_BY_CLASS = {
+    3: ("redirects elsewhere; give the final address", Fault.PERMANENT),
+    4: ("refused the request", Fault.FINAL),
+}
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    charset: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def text(self) -> str:
+        try:
+            return self.body.decode(self.charset or "utf-8", "replace")
+        except LookupError:
+            return self.body.decode(errors="replace")
+
+    def json(self) -> object:
+        """The parsed body, or None if it is not JSON."""
+        try:
+            return orjson.loads(self.body)
+        except orjson.JSONDecodeError:
+            return None
+
+
+class Endpoint:
+    """An agent's server. Errors name its host alone, because the rest of an address may be secret."""
+
+    def __init__(self, url: str, secrets: Iterable[str] = ()) -> None:
+        self.url = parse_url(url)
+        self.host = self.url.host_port_subcomponent or "The agent"
+        hidden = {*secrets, self.url.raw_query_string, *self.url.query.values()}
+        hidden |= {self.url.password or self.url.user or "", self.url.raw_password or ""}
+        self._secrets = sorted((s for s in hidden if len(s) >= SHORTEST_SECRET), key=len, reverse=True)
+        self._session: aiohttp.ClientSession | None = None
+
+    async def request(
+        self,
+        method: str,
+        url: URL | str | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        limit: int = MAX_REPLY_BYTES,
+    ) -> Response:
+        """The server's response, whatever its status. Without one, raises AgentError."""
+        if not self.url.host:
+            raise AgentError("The address is not a valid http:// or https:// URL.", Fault.PERMANENT)
+        if self._session is None:
+            self._session = pool.join()
+        try:
+            async with self._session.request(
+                method, url or self.url, headers=headers, data=body, allow_redirects=False
+            ) as response:
+                content = await read_body(response, limit)
+                return Response(response.status, response.headers, content, response.charset)
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            # The library's own message may quote the whole address.
+            raise self.failure(error) from None
+
+    def failure(self, error: Exception) -> AgentError:
+        """What it means that no whole response came."""
+        if cause := why_unreached(error):
+            return AgentError(f"Could not reach {self.host}: {cause}.", Fault.PASSING)
+        if isinstance(error, ValueError):
+            return AgentError("The address or key holds characters that HTTP can't carry.", Fault.PERMANENT)
+        if isinstance(error, aiohttp.ClientResponseError):
+            return AgentError(f"{self.host} answered with something that is not HTTP.", Fault.UNKNOWN)
+        return AgentError(f"The connection to {self.host} broke before the reply was whole.", Fault.UNKNOWN)
+
+    def refusal(self, response: Response) -> AgentError:
+        """What a status other than 2xx means."""
+        status = response.status
+        if status == 402 or (status in (400, 403, 429) and NO_CREDIT.search(response.body)):
+            meaning, fault = "says that the credit or spending limit is used up", Fault.PERMANENT
+        else:
+            usual = MEANINGS_BY_CLASS.get(status // 100, ("failed", Fault.PASSING))
+            meaning, fault = MEANINGS.get(status, usual)
+        return self.error(meaning, fault, response)
+
+    def error(self, meaning: str, fault: Fault, response: Response) -> AgentError:
+        """An error that quotes the server's own words."""
+        words = " ".join(self.redact(explanation(response)).split())[:DETAIL_CHARACTERS]
+        return AgentError(
+            f"{self.host} {meaning} (HTTP {response.status}){': ' + words if words else '.'}",
+            fault,
+            retry_after=retry_after(response.headers),
+        )
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[hidden]")
+        return text
+
+    async def close(self) -> None:
+        if self._session is not None:
+            self._session = None
+            await pool.leave()
+
+
+def parse_url(text: str) -> URL:
+    """An HTTP address, or an empty URL for anything else."""
+    try:
+        url = URL(text.strip())
+    except ValueError:
+        return URL()
+    return url if url.scheme in ("http", "https") else URL()
+
+
+async def read_body(response: aiohttp.ClientResponse, limit: int = MAX_REPLY_BYTES) -> bytes:
+    """Stops at the limit, counted after decompression. Of an error page, the start is enough."""
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > limit:
+            if response.status >= 300:
+                break
+            raise too_large(limit)
+    return bytes(body)
+
+
+def too_large(limit: int = MAX_REPLY_BYTES) -> AgentError:
+    return AgentError(f"The reply is over the limit of {limit:,} bytes.", Fault.FINAL)
+
+
+def why_unreached(error: Exception) -> str:
+    """Why no connection was made; empty if one was, and so the request may have arrived."""
+    match error:
+        case aiohttp.ConnectionTimeoutError():
+            return f"no connection within {pool.CONNECT_SECONDS} seconds"
+        case aiohttp.ClientConnectorDNSError():
+            return "the host name was not found"
+        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as bad):
+            return f"its certificate is not trusted ({bad.verify_message})"
+        case aiohttp.ClientSSLError():
+            return "the TLS handshake failed; it may speak plain http://"
+        case aiohttp.ClientConnectorError():
+            return os.strerror(error.errno).lower() if error.errno else "the connection failed"
+    return ""
+
+
+def explanation(response: Response) -> str:
+    """The message in an error's body. A web page holds none worth quoting."""
+    found = response.json()
+    if found is None:
+        text = response.text().strip()
+        return "" if text.startswith("<") else text
+    if isinstance(found, list) and found:
+        found = found[0]
+    for key in ("error", "data", "detail", "message"):
+        if isinstance(found, dict) and found.get(key):
+            found = found.get("message") or found[key]
+    return found if isinstance(found, str) else orjson.dumps(found).decode()
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the server asks us to wait, given as a number or a date."""
+    value = headers.get("Retry-After", "")
+    try:
+        date = parsedate_tz(value)
+        seconds = mktime_tz(date) - time.time() if date else float(value)
+    except (ValueError, OverflowError):
+        return None
+    return max(seconds, 0.0) if math.isfinite(seconds) else None

@@ -1,0 +1,92 @@
+"""An HTTP service: the prompt goes out as a signed POST, and the response is the reply."""
+
+import base64
+import hmac
+import time
+from datetime import UTC
+from typing import Any
+
+from .encoding import to_json
+from .http import Endpoint, Response
+from .protocol import NO_REPLY, AgentError, Fault, Reply, Spec, Turn, Usage
+from .usage import amount, count
+
+SECRET_PREFIX = "whsec_"
+
+
+class WebhookAdapter:
+    def __init__(self, spec: Spec) -> None:
+        self._endpoint = Endpoint(spec.url, [spec.api_key])
+        self._key = signing_key(spec.api_key)
+
+    async def send(self, turn: Turn) -> Reply:
+        body = to_json(
+            {
+                "id": turn.id,
+                "prompt": turn.prompt,
+                "inputs": turn.inputs,
+                "session": turn.session,
+                "schedule": turn.schedule,
+                "run": turn.run,
+                "due_at": turn.due_at.astimezone(UTC),
+                "late": turn.late,
+            }
+        )
+        response = await self._endpoint.request("POST", headers=self._headers(turn.id, body), body=body)
+        if not response.ok:
+            raise self._endpoint.refusal(response)
+        return Reply(NO_REPLY) if response.status == 204 else self._reply(response)
+
+    async def check(self) -> list[str]:
+        """Asks with OPTIONS, which delivers nothing. A receiver may well refuse all but a signed POST."""
+        response = await self._endpoint.request("OPTIONS")
+        if response.ok or response.status in (400, 401, 403, 405, 415, 422, 501):
+            return []
+        if response.status == 404:
+            message = "has nothing at this address, or answers there only to POST"
+            raise self._endpoint.error(message, Fault.PERMANENT, response)
+        raise self._endpoint.refusal(response)
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    def _headers(self, message_id: str, body: bytes) -> dict[str, str]:
+        now = str(int(time.time()))
+        headers = {"Content-Type": "application/json", "webhook-id": message_id, "webhook-timestamp": now}
+        if self._key:
+            digest = hmac.digest(self._key, f"{message_id}.{now}.".encode() + body, "sha256")
+            headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
+        return headers
+
+    def _reply(self, response: Response) -> Reply:
+        found = response.json()
+        if not isinstance(found, dict):
+            text = found if isinstance(found, str) else response.text()
+            if not text.strip() or (text.strip() == "null" and found is None):
+                raise AgentError("The reply was empty. To report nothing, answer with 204.", Fault.FINAL)
+            return Reply(text)
+        usage = reported_usage(found.get("usage"))
+        if not found.get("error") and isinstance(found.get("text"), str):
+            return Reply(found["text"], usage)
+        meaning = "reported an error" if found.get("error") else 'answered with JSON that has no "text"'
+        error = self._endpoint.error(meaning, Fault.FINAL, response)
+        error.usage = usage
+        raise error
+
+
+def signing_key(secret: str) -> bytes:
+    """A `whsec_` secret is base64, as Standard Webhooks has it. Any other is used as it stands."""
+    if secret.startswith(SECRET_PREFIX):
+        try:
+            return base64.b64decode(secret.removeprefix(SECRET_PREFIX) + "==") or secret.encode()
+        except ValueError:
+            pass
+    return secret.encode()
+
+
+def reported_usage(usage: Any) -> Usage | None:
+    if not isinstance(usage, dict):
+        return None
+    return Usage(
+        count(usage.get("input_tokens")), count(usage.get("output_tokens")), amount(usage.get("cost_usd"))
+    )
