@@ -68,6 +68,18 @@ class Response:
             return None
 
 
+class Secrets:
+    """Values that must not show in an error, even where the other side quotes them."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._values = sorted({v for v in values if len(v) >= SHORTEST_SECRET}, key=len, reverse=True)
+
+    def hide(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, "[hidden]")
+        return text
+
+
 class Endpoint:
     """An agent's server. Errors name its host alone, because the rest of an address may be secret."""
 
@@ -76,7 +88,7 @@ class Endpoint:
         self.host = self.url.host_port_subcomponent or "The agent"
         hidden = {*secrets, self.url.raw_query_string, *self.url.query.values()}
         hidden |= {self.url.password or self.url.user or "", self.url.raw_password or ""}
-        self._secrets = sorted((s for s in hidden if len(s) >= SHORTEST_SECRET), key=len, reverse=True)
+        self.redact = Secrets(hidden).hide
         self._session: aiohttp.ClientSession | None = None
 
     async def request(
@@ -89,9 +101,8 @@ class Endpoint:
         limit: int = MAX_REPLY_BYTES,
     ) -> Response:
         """The server's response, whatever its status. Without one, raises AgentError."""
-        if not self.url.host:
-            raise AgentError("The address is not a valid http:// or https:// URL.", Fault.PERMANENT)
         if self._session is None:
+            self.require_address()
             self._session = pool.join()
         try:
             async with self._session.request(
@@ -132,10 +143,9 @@ class Endpoint:
             retry_after=retry_after(response.headers),
         )
 
-    def redact(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[hidden]")
-        return text
+    def require_address(self) -> None:
+        if not self.url.host:
+            raise AgentError("The address is not a valid http:// or https:// URL.", Fault.PERMANENT)
 
     async def close(self) -> None:
         if self._session is not None:

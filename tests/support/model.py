@@ -111,8 +111,12 @@ class ModelServer(ScriptedServer):
         if request.path == "/v1/models":
             listed = [{"id": name, "object": "model", "type": "model"} for name in self.models]
             return Respond(body={"object": "list", "data": listed, "has_more": False})
-        if request.path not in ("/v1/chat/completions", "/v1/messages"):
+        if request.path not in ("/v1/chat/completions", "/v1/messages", "/v1/responses"):
             return Respond(404, "Not found")
+        if b'"Say OK."' in request.body and request.json.get("max_tokens") == 16:  # An agent's test.
+            name = request.json["model"]
+            missing = Fail(404, f"The model `{name}` does not exist", "model_not_found")
+            return self.render("OK" if name in self.models else missing, request)
         return None
 
     def render(self, step, request):

@@ -1,0 +1,144 @@
+"""The provider's SDK, sending over our own connections.
+
+Its typed methods walk every message and its pool slows as calls pile up, so requests go in as ready bytes,
+and out through the pool that all agents share. That also bounds replies and tells what was never sent.
+"""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+from yarl import URL
+
+from .. import prices
+from ..encoding import to_json
+from ..http import Endpoint, Response, parse_url
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Spec
+from .dialect import Json
+from .refusals import refusal
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+    from openai import AsyncOpenAI
+
+# The SDKs add others from the environment, which are meant for some other program's account.
+SDK_HEADERS = ("Accept", "Content-Type", "User-Agent", "anthropic-version")
+# Beside the reply, a body may hold search results, reasoning or a long list of models.
+MAX_BODY_BYTES = 8 * MAX_REPLY_BYTES
+FULL_PATH = re.compile(r"/(chat/completions|messages|responses)$")
+
+
+class Wire(httpx2.AsyncClient):
+    def __init__(self, endpoint: Endpoint, credentials: Mapping[str, str]) -> None:
+        super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
+        self._endpoint = endpoint
+        self._credentials = credentials
+        self._urls: dict[str, URL] = {}
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        headers = {name: value for name in SDK_HEADERS if (value := request.headers.get(name))}
+        response = await self._endpoint.request(
+            request.method,
+            self._url(request.url.path),
+            headers={**headers, **self._credentials},
+            body=request.content or None,
+            limit=MAX_BODY_BYTES,
+        )
+        if not response.ok:
+            raise refusal(self._endpoint, response)
+        return httpx2.Response(response.status, content=response.body, request=request)
+
+    def _url(self, path: str) -> URL:
+        if path not in self._urls:
+            base = self._endpoint.url
+            self._urls[path] = base.with_path(base.path.rstrip("/") + path, keep_query=True)
+        return self._urls[path]
+
+
+class Client:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self.endpoint = Endpoint(base_url(spec), [spec.api_key.strip()])
+        self._sdk: AsyncOpenAI | AsyncAnthropic | None = None
+        self._loading = asyncio.Lock()
+
+    async def request(self, path: str, body: Json | None = None) -> Json:
+        """POST the body, or GET without one."""
+        sdk = self._sdk or await self._load()
+        try:
+            if body is None:
+                content = await sdk.get(path, cast_to=bytes)
+            else:
+                content = await sdk.post(path, cast_to=bytes, content=to_json(body))
+        except Exception as error:
+            if isinstance(error.__cause__, AgentError):
+                raise error.__cause__ from None
+            raise
+        return self._parse(Response(200, {}, content))
+
+    def nonsense(self) -> AgentError:
+        message = (
+            f"{self.endpoint.host} answered, but not as a model does. Check that the address ends in /v1."
+        )
+        return AgentError(message, Fault.FINAL)
+
+    def _parse(self, response: Response) -> Json:
+        found = response.json()
+        if isinstance(found, list):  # Some providers list their models bare.
+            return {"data": found}
+        if not isinstance(found, dict):
+            raise self.nonsense()
+        if error := found.get("error"):
+            # Gateways that have already sent their 200 put the true status here.
+            status = error.get("code") if isinstance(error, dict) else None
+            if isinstance(status, int) and 400 <= status < 600:
+                raise refusal(self.endpoint, replace(response, status=status))
+            raise self.endpoint.error("reported an error", Fault.FINAL, response)
+        return found
+
+    async def _load(self) -> "AsyncOpenAI | AsyncAnthropic":
+        async with self._loading:
+            # An SDK takes up to two seconds to import, which other agents' calls should not wait for.
+            self._sdk = self._sdk or await asyncio.to_thread(load_sdk, self._spec, self.endpoint)
+            return self._sdk
+
+
+def load_sdk(spec: Spec, endpoint: Endpoint) -> "AsyncOpenAI | AsyncAnthropic":
+    # The wire has the real key and address. Stand-ins keep the SDK from seeking them in the environment.
+    options: Json = {"api_key": "unused", "base_url": "http://model.invalid", "max_retries": 0}
+    wire = Wire(endpoint, credentials(spec, endpoint.url))
+    sdk: AsyncOpenAI | AsyncAnthropic
+    if spec.provider == "anthropic":
+        import anthropic
+
+        sdk = anthropic.AsyncAnthropic(http_client=wire, open_telemetry=False, **options)
+    else:
+        import openai
+
+        sdk = openai.AsyncOpenAI(http_client=wire, **options)
+    sdk._platform = "Unknown"  # Else each call of the first burst takes a thread to find it out.
+    prices.has_price(spec)  # Loads the price list here, off the loop.
+    return sdk
+
+
+def credentials(spec: Spec, url: URL) -> dict[str, str]:
+    key = spec.api_key.strip()
+    if not key:
+        return {}
+    # A name and password in the address are for a proxy in front, and take the Authorization header.
+    headers = {} if url.user else {"Authorization": f"Bearer {key}"}
+    return headers | {"x-api-key": key} if spec.provider == "anthropic" else headers
+
+
+def base_url(spec: Spec) -> str:
+    """The API's base, also from an address that stops short of /v1 or goes on past it."""
+    url = parse_url(prices.address(spec))
+    if not url.host:
+        return ""
+    path, was_full = FULL_PATH.subn("", url.path.rstrip("/"))
+    if not was_full and (not path or (spec.provider == "anthropic" and not path.endswith("/v1"))):
+        path += "/v1"
+    return str(url.with_path(path, keep_query=True))
