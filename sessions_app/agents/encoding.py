@@ -14,5 +14,17 @@ def to_json(value: object) -> bytes:
         return json.dumps(value, default=_as_text).encode()
 
 
+def from_json(data: bytes | str) -> object:
+    """The parsed value, or None if it is not JSON."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        # It also refuses half an emoji, which a reply cut short by JavaScript or a token limit may end in.
+        try:
+            return json.loads(data)
+        except (ValueError, RecursionError):
+            return None
+
+
 def _as_text(value: object) -> str:
     return value.isoformat().replace("+00:00", "Z") if isinstance(value, datetime) else str(value)

@@ -10,15 +10,16 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
 import aiohttp
-import orjson
 from yarl import URL
 
 from . import pool
+from .encoding import from_json, to_json
 from .protocol import MAX_REPLY_BYTES, AgentError, Fault
 
 DETAIL_CHARACTERS = 300
 # Shorter values, such as the 1 of `?v=1`, are no secrets, and hiding them would garble the message.
 SHORTEST_SECRET = 4
+SHORTEST_PATH_SECRET = 10
 NO_CREDIT = re.compile(
     rb"insufficient_quota|credit[ _]balance|billing_(hard_limit|error|not_active)"
     rb"|(spend|usage)_limit_(exceeded|reached)|specified (workspace )?API usage limits"
@@ -62,10 +63,7 @@ class Response:
 
     def json(self) -> object:
         """The parsed body, or None if it is not JSON."""
-        try:
-            return orjson.loads(self.body)
-        except orjson.JSONDecodeError:
-            return None
+        return from_json(self.body)
 
 
 class Secrets:
@@ -88,6 +86,7 @@ class Endpoint:
         self.host = self.url.host_port_subcomponent or "The agent"
         hidden = {*secrets, self.url.raw_query_string, *self.url.query.values()}
         hidden |= {self.url.password or self.url.user or "", self.url.raw_password or ""}
+        hidden |= {part for part in self.url.raw_parts if len(part) >= SHORTEST_PATH_SECRET}
         self.redact = Secrets(hidden).hide
         self._session: aiohttp.ClientSession | None = None
 
@@ -205,7 +204,7 @@ def explanation(response: Response) -> str:
     for key in ("error", "data", "detail", "message"):
         if isinstance(found, dict) and found.get(key):
             found = found.get("message") or found[key]
-    return found if isinstance(found, str) else orjson.dumps(found).decode()
+    return found if isinstance(found, str) else to_json(found).decode()
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -60,9 +60,11 @@ class WebhookAdapter:
 
     def _reply(self, response: Response) -> Reply:
         found = response.json()
+        if isinstance(found, list) and len(found) == 1 and isinstance(found[0], dict):
+            found = found[0]  # Workflow tools answer with a list of items.
         if not isinstance(found, dict):
             text = found if isinstance(found, str) else response.text()
-            if not text.strip() or (text.strip() == "null" and found is None):
+            if text.strip() in ("", "null", "[]"):
                 raise AgentError("The reply was empty. To report nothing, answer with 204.", Fault.FINAL)
             return Reply(text)
         usage = reported_usage(found.get("usage"))

@@ -8,6 +8,7 @@ import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import httpx2
@@ -25,10 +26,13 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 # The SDKs add others from the environment, which are meant for some other program's account.
-SDK_HEADERS = ("Accept", "Content-Type", "User-Agent", "anthropic-version")
+SDK_HEADERS = frozenset({"accept", "anthropic-version", "content-type", "user-agent"})
 # Beside the reply, a body may hold search results, reasoning or a long list of models.
 MAX_BODY_BYTES = 8 * MAX_REPLY_BYTES
 FULL_PATH = re.compile(r"/(chat/completions|messages|responses)$")
+STAND_IN_URL = "http://model.invalid"
+
+parsed = cache(httpx2.URL)
 
 
 class Wire(httpx2.AsyncClient):
@@ -38,8 +42,14 @@ class Wire(httpx2.AsyncClient):
         self._credentials = credentials
         self._urls: dict[str, URL] = {}
 
+    def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
+        given = options["headers"]
+        pairs = given.items() if isinstance(given, Mapping) else given
+        headers = {name: value for name, value in pairs if name.lower() in SDK_HEADERS}
+        return httpx2.Request(method, parsed(url), headers=headers, content=options.get("content"))
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        headers = {name: value for name in SDK_HEADERS if (value := request.headers.get(name))}
+        headers = {name: value for name, value in request.headers.items() if name in SDK_HEADERS}
         response = await self._endpoint.request(
             request.method,
             self._url(request.url.path),
@@ -68,11 +78,12 @@ class Client:
     async def request(self, path: str, body: Json | None = None) -> Json:
         """POST the body, or GET without one."""
         sdk = self._sdk or await self._load()
+        url = f"{STAND_IN_URL}/{path}"
         try:
             if body is None:
-                content = await sdk.get(path, cast_to=bytes)
+                content = await sdk.get(url, cast_to=bytes)
             else:
-                content = await sdk.post(path, cast_to=bytes, content=to_json(body))
+                content = await sdk.post(url, cast_to=bytes, content=to_json(body))
         except Exception as error:
             if isinstance(error.__cause__, AgentError):
                 raise error.__cause__ from None
@@ -108,7 +119,7 @@ class Client:
 
 def load_sdk(spec: Spec, endpoint: Endpoint) -> "AsyncOpenAI | AsyncAnthropic":
     # The wire has the real key and address. Stand-ins keep the SDK from seeking them in the environment.
-    options: Json = {"api_key": "unused", "base_url": "http://model.invalid", "max_retries": 0}
+    options: Json = {"api_key": "unused", "base_url": STAND_IN_URL, "max_retries": 0}
     wire = Wire(endpoint, credentials(spec, endpoint.url))
     sdk: AsyncOpenAI | AsyncAnthropic
     if spec.provider == "anthropic":

@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-import orjson
-
+from ..encoding import from_json
 from ..http import too_large
 from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Reply, Tool, Turn, Usage
 from ..usage import total
@@ -47,7 +46,7 @@ class Conversation:
                 raise AgentError(f"The model declined to answer. {step.text[:300]}".strip(), Fault.FINAL)
             # A call that was cut off may lack some of its arguments, so it is never run.
             if step.cut_off or not (step.calls or step.paused):
-                if len(step.text.encode()) > MAX_REPLY_BYTES:
+                if len(step.text.encode(errors="replace")) > MAX_REPLY_BYTES:
                     raise too_large()
                 return Reply(step.text, total(self._spent), step.cut_off)
             self._exchanged += step.messages
@@ -112,8 +111,5 @@ class Conversation:
 
 
 def parse_arguments(given: object) -> Json | None:
-    try:
-        found = orjson.loads(given) if isinstance(given, str) and given.strip() else given
-    except orjson.JSONDecodeError:
-        return None
-    return found if isinstance(found, dict) else None if found else {}
+    found = from_json(given.strip() or "{}") if isinstance(given, str) else given or {}
+    return found if isinstance(found, dict) else None
