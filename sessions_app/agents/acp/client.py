@@ -1,0 +1,175 @@
+"""Our side of the protocol, for one process and one session."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from ..coding import NO_MODEL, Json, brief, failure
+from ..http import DETAIL_CHARACTERS
+from ..protocol import AgentError, Fault, Spec
+from .faults import AUTH_REQUIRED, REFUSALS, classify, words_of
+from .listener import Listener
+from .process import GRACE_SECONDS, Child, running
+
+SETUP_SECONDS = 60
+QUIET_SECONDS = 0.25
+# Shorter values of the agent's environment are switches, and hiding them would garble a message.
+SHORTEST_SECRET = 8
+API_KEY = re.compile(r"api.?key", re.IGNORECASE)
+
+
+class Client:
+    def __init__(self, spec: Spec, folder: Path, child: Child, listener: Listener) -> None:
+        self._spec = spec
+        self._place = {"cwd": str(folder), "mcpServers": []}
+        self._child = child
+        self._listener = listener
+        self.connection = Connection(listener, child.stdin, child.stdout)
+        self._agent: Json = {}
+        self._settings: Json = {}
+        self.session = ""
+
+    async def initialize(self) -> None:
+        self._agent = await self._set_up(
+            "initialize", {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
+        )
+        if (version := self._agent.get("protocolVersion")) != PROTOCOL_VERSION:
+            message = f"The agent speaks version {version} of the protocol, not {PROTOCOL_VERSION}."
+            raise AgentError(message, Fault.PERMANENT)
+
+    def can(self, verb: str) -> bool:
+        """Whether the agent can load, resume or delete a session."""
+        capabilities = self._agent.get("agentCapabilities") or {}
+        if verb == "load":
+            return bool(capabilities.get("loadSession"))
+        return (capabilities.get("sessionCapabilities") or {}).get(verb) is not None
+
+    async def create(self) -> None:
+        self._settings = await self._set_up("session/new", self._place)
+        self.session = self._settings.get("sessionId", "")
+        if not self.session:
+            raise AgentError("The agent did not open a session.", Fault.PERMANENT)
+
+    async def reopen(self, verb: str, session: str) -> None:
+        refusal = f"The agent could not open its session {session}, which may have been deleted"
+        self._settings = await self._set_up(f"session/{verb}", self._place | {"sessionId": session}, refusal)
+        self.session = session
+        # An agent may go on replaying history after it has answered.
+        heard = None
+        while verb == "load" and heard != self._listener.updates:
+            heard = self._listener.updates
+            await asyncio.sleep(QUIET_SECONDS)
+
+    def models(self) -> tuple[str, list[str]]:
+        """The session's model as it was opened, and those on offer."""
+        if option := self._model_option():
+            choices = [choice for group in option["options"] for choice in group.get("options", [group])]
+            return option["currentValue"], [choice["value"] for choice in choices]
+        state = self._settings.get("models") or {}
+        return state.get("currentModelId", ""), [each["modelId"] for each in state.get("availableModels", [])]
+
+    async def use_model(self, model: str) -> None:
+        refusal = f"{NO_MODEL[0]}, {model} (it has {brief(', '.join(self.models()[1])) or 'no choice'})"
+        if option := self._model_option():
+            method, choice = "session/set_config_option", {"configId": option["id"], "value": model}
+        else:
+            method, choice = "session/set_model", {"modelId": model}
+        await self._set_up(method, {"sessionId": self.session} | choice, refusal)
+
+    async def delete(self) -> None:
+        await self._set_up("session/delete", {"sessionId": self.session})
+
+    async def prompt(self, text: str) -> Json:
+        """The agent's account of how the turn ended."""
+        self._listener.expect_reply(self.session)
+        params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
+        answer = asyncio.create_task(self._request("session/prompt", params))
+        try:
+            await asyncio.wait([answer, self._listener.objection], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await self._stop(answer)
+        if self._listener.objection.done():
+            return answer.result() if not answer.cancelled() and not answer.exception() else {}
+        try:
+            return answer.result()
+        except RequestError as error:
+            raise self._meaning(error, ("The agent failed during the turn", Fault.UNKNOWN)) from None
+        except OSError:
+            raise await self._death("during the turn", Fault.UNKNOWN) from None
+
+    def redact(self, text: str) -> str:
+        for value in sorted(self._spec.env.values(), key=len, reverse=True):
+            if len(value) >= SHORTEST_SECRET:
+                text = text.replace(value, "[hidden]")
+        return text
+
+    async def _stop(self, answer: asyncio.Task[Json]) -> None:
+        """Only the agent can stop the commands that it runs in process groups of their own."""
+        with suppress(OSError):
+            async with asyncio.timeout(2 * GRACE_SECONDS):
+                if not answer.done():
+                    await self.connection.send_notification("session/cancel", {"sessionId": self.session})
+                    await asyncio.wait([answer])
+        answer.cancel()
+        await asyncio.gather(answer, return_exceptions=True)
+
+    async def _set_up(self, method: str, params: Json, refusal: str = "") -> Json:
+        """A request made before the prompt, whose failure can't have had an effect."""
+        try:
+            async with asyncio.timeout(SETUP_SECONDS):
+                return await self._signed_in_request(method, params)
+        except TimeoutError:
+            message = f"The command did not answer within {SETUP_SECONDS} seconds. Does it speak ACP?"
+            raise AgentError(message, Fault.PASSING) from None
+        except RequestError as error:
+            is_refusal = error.code in REFUSALS or "not found" in words_of(error).lower()
+            summary = (is_refusal and refusal) or f"The agent failed at ACP's {method}"
+            raise self._meaning(error, (summary, Fault.PERMANENT if is_refusal else Fault.PASSING)) from None
+        except OSError:
+            was_killed = (await self._child.status() or 0) < 0
+            fault = Fault.PASSING if was_killed else Fault.PERMANENT
+            raise await self._death("before it was ready", fault) from None
+
+    async def _signed_in_request(self, method: str, params: Json) -> Json:
+        """Some agents use the key in their environment only once they are told to."""
+        try:
+            return await self._request(method, params)
+        except RequestError as error:
+            ways = [way["id"] for way in self._agent.get("authMethods") or [] if API_KEY.search(way["id"])]
+            if error.code != AUTH_REQUIRED or not ways or not any(map(API_KEY.search, self._spec.env)):
+                raise
+        await self._request("authenticate", {"methodId": ways[0]})
+        return await self._request(method, params)
+
+    async def _request(self, method: str, params: Json) -> Json:
+        result = await self.connection.send_request(method, params)
+        return result if isinstance(result, dict) else {}
+
+    def _model_option(self) -> Json | None:
+        options = self._settings.get("configOptions") or []
+        return next((each for each in options if "model" in (each.get("category"), each["id"])), None)
+
+    def _meaning(self, error: RequestError, otherwise: tuple[str, Fault]) -> AgentError:
+        return classify(error, self.redact(words_of(error)), otherwise, self._listener.limit_resets_at)
+
+    async def _death(self, when: str, fault: Fault) -> AgentError:
+        status = await self._child.status()
+        how = "closed its output" if status is None else f"exited with status {status}"
+        words = " ".join(self.redact(self._child.last_words.decode(errors="replace")).split())
+        return failure(
+            (f"The command “{self._spec.command[0]}” {how} {when}", fault), words[-DETAIL_CHARACTERS:]
+        )
+
+
+@asynccontextmanager
+async def connected(spec: Spec, folder: Path, listener: Listener) -> AsyncIterator[Client]:
+    async with running(spec, folder) as child:
+        client = Client(spec, folder, child, listener)
+        async with client.connection:
+            await client.initialize()
+            yield client

@@ -1,0 +1,113 @@
+"""An agent's process group, which ends with its turn and does not outlive the worker."""
+
+import asyncio
+import errno
+import os
+import signal
+from asyncio.subprocess import DEVNULL, PIPE, SubprocessStreamProtocol
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from ..children import child_environment
+from ..presets import PRESETS
+from ..protocol import AgentError, Fault, Spec
+
+GRACE_SECONDS = 1
+STDERR_BYTES = 16_000
+SHORTAGES = (errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+# Ends the group if its input closes with no line, which the kernel sees to however the worker dies.
+WATCHDOG = 'read _ && exit; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
+
+
+class Child(SubprocessStreamProtocol):
+    """Knows of the exit at once, where `Process.wait` would wait for any grandchild that holds a pipe."""
+
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    transport: asyncio.SubprocessTransport
+
+    def __init__(self) -> None:
+        super().__init__(limit=2**20, loop=asyncio.get_running_loop())
+        self.exited = asyncio.Event()
+        self.last_words = b""
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        if fd == 2 and isinstance(data, bytes):
+            self.last_words = (self.last_words + data)[-STDERR_BYTES:]
+        else:
+            super().pipe_data_received(fd, data)
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self.exited.set()
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, lambda: self.transport.close())
+
+    async def status(self) -> int | None:
+        """The exit status, after a moment's wait for it."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.exited.wait(), GRACE_SECONDS)
+        return self.transport.get_returncode()
+
+    async def end(self) -> None:
+        """Gently at first, so that the agent can save its session and stop what it started elsewhere."""
+        try:
+            self.stdin.close()
+            await self.status()
+            self._signal(signal.SIGTERM)
+            await self.status()
+        finally:
+            self._signal(signal.SIGKILL)
+            await self.status()
+            self.transport.close()
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.transport.get_pid(), number)
+
+
+@asynccontextmanager
+async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
+    child = await _start(spec, folder)
+    async with AsyncExitStack() as afterwards:
+        try:
+            watchdog = await asyncio.create_subprocess_exec(
+                *("/bin/sh", "-c", WATCHDOG, str(child.transport.get_pid())),
+                stdin=PIPE,
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                env={"PATH": os.defpath},
+                start_new_session=True,
+            )
+            afterwards.push_async_callback(watchdog.communicate, b"\n")
+            yield child
+        finally:
+            await child.end()
+
+
+async def _start(spec: Spec, folder: Path) -> Child:
+    if not spec.command:
+        raise AgentError("The agent has no command.", Fault.PERMANENT)
+    if not folder.is_dir():
+        raise AgentError(f"The workspace {folder} is not a folder on this machine.", Fault.PERMANENT)
+    program, *arguments = spec.command
+    try:
+        transport, child = await asyncio.get_running_loop().subprocess_exec(
+            Child,
+            os.path.expanduser(program),  # noqa: PTH111 (a Path would drop a leading "./")
+            *arguments,
+            cwd=folder,
+            env=child_environment(spec.env),
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        packages = [preset.package for preset in PRESETS.values() if preset.command[0] == program]
+        advice = f"Install it with: npm install -g {packages[0]}" if packages else "Give its full path."
+        raise AgentError(f"The command “{program}” was not found. {advice}", Fault.PERMANENT) from None
+    except (OSError, ValueError) as error:
+        is_shortage = isinstance(error, OSError) and error.errno in SHORTAGES
+        cause = getattr(error, "strerror", None) or error
+        fault = Fault.PASSING if is_shortage else Fault.PERMANENT
+        raise AgentError(f"The command “{program}” could not be started: {cause}.", fault) from None
+    child.transport = transport
+    return child

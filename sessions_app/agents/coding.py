@@ -1,0 +1,90 @@
+"""What the two kinds of coding agent share: what they are told, what they may do, and why they fail."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .encoding import to_json
+from .http import DETAIL_CHARACTERS, NO_CREDIT
+from .protocol import AgentError, Fault, Turn
+from .usage import amount
+
+Json = dict[str, Any]
+
+BAD_KEY = ("The agent is not signed in, or its key was refused", Fault.PERMANENT)
+NO_MODEL = ("The agent does not have this model", Fault.PERMANENT)
+NO_MONEY = ("The agent's credit or spending limit is used up", Fault.PERMANENT)
+LIMITED = ("The agent is at its rate or usage limit", Fault.LIMIT)
+OUTAGE = ("The agent's model provider is failing", Fault.PASSING)
+# opencode's names for its provider's errors, which reach us through its server and through ACP.
+PROVIDER_ERRORS = {
+    "provider.auth": BAD_KEY,
+    "provider.internal": OUTAGE,
+    "provider.no-route": NO_MODEL,
+    "provider.quota": NO_MONEY,
+    "provider.rate-limit": LIMITED,
+    "provider.timeout": OUTAGE,
+    "provider.transport": OUTAGE,
+}
+
+
+def opening(turn: Turn) -> str:
+    """The prompt, unchanged, after what goes beside it."""
+    briefing = "" if turn.history else turn.briefing
+    inputs = "" if turn.inputs in (None, {}) else f"Inputs, as JSON: {to_json(turn.inputs).decode()}"
+    return "\n\n".join(part for part in (briefing, turn.note, inputs, turn.prompt) if part)
+
+
+def reminder(turn: Turn) -> str:
+    """Sent in place of a prompt that the session already holds."""
+    request = f"run {turn.run} of the schedule “{turn.schedule}”" if turn.schedule else "an earlier request"
+    return (
+        f"You were stopped before you had answered {request}. Carry on with it, "
+        "without redoing any step that has already taken effect, and then give your whole reply."
+    )
+
+
+def allows(permissions: Sequence[str], names: Iterable[str]) -> bool:
+    """Whether a tool that goes by these names may be used."""
+    allowed = {permission.strip().casefold() for permission in permissions}
+    return not allowed.isdisjoint({"*", *(name.casefold() for name in names)})
+
+
+def denial(tool: str, purpose: str) -> AgentError:
+    purpose = f" ({brief(purpose)})" if purpose else ""
+    return AgentError(
+        f"The agent asked to use “{tool}”{purpose}, which was denied. "
+        f"To allow it, add “{tool}” to the agent's permissions.",
+        Fault.FINAL,
+    )
+
+
+def failure(meaning: tuple[str, Fault], words: str, retry_after: float | None = None) -> AgentError:
+    summary, fault = meaning
+    words = brief(words)
+    return AgentError(f"{summary}: {words}" if words else f"{summary}.", fault, retry_after=retry_after)
+
+
+def provider_failure(error: Mapping[str, Any]) -> AgentError:
+    """What one of opencode's structured errors means."""
+    meaning = PROVIDER_ERRORS.get(error.get("type", ""), ("The agent's turn failed", Fault.FINAL))
+    wait = amount(error.get("retryAfterMs"))
+    if NO_CREDIT.search(to_json(error)):
+        meaning = NO_MONEY
+    elif error.get("status") == 404:
+        meaning = NO_MODEL
+    elif meaning is NO_MONEY and wait:
+        meaning = LIMITED
+    return failure(meaning, error.get("message", ""), wait and wait / 1000)
+
+
+def retry_failure(retry: Mapping[str, Any]) -> AgentError | None:
+    """Why to stop opencode's own retries. It gets one; limits and outages are ours to wait out."""
+    error = provider_failure(retry["error"])
+    if error.fault is Fault.FINAL:
+        error.fault = Fault.PASSING
+    is_blip = error.fault is Fault.PASSING and retry["attempt"] <= 2 and not error.retry_after
+    return None if is_blip else error
+
+
+def brief(words: str) -> str:
+    return " ".join(words.split())[:DETAIL_CHARACTERS]

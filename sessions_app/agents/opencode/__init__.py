@@ -1,0 +1,5 @@
+"""A session of a running opencode server."""
+
+from .adapter import OpencodeAdapter
+
+__all__ = ["OpencodeAdapter"]

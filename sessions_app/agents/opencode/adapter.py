@@ -1,0 +1,69 @@
+"""Finds or makes the session that a turn goes to."""
+
+import re
+
+from ..coding import NO_MODEL, Json, failure
+from ..protocol import AgentError, Fault, Reply, Spec, Turn
+from ..workspace import resolve
+from .delivery import Delivery
+from .server import Server
+from .session import Session, model_name, parse_model
+
+OURS = {"created_by": "meanwhile"}
+
+
+class OpencodeAdapter:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._server = Server(spec)
+
+    async def send(self, turn: Turn) -> Reply:
+        name = turn.model or self._spec.model
+        model = parse_model(name) if name else None
+        directory = await self._directory(turn.workspace)
+        session = await (self._find if turn.external_id else self._create)(turn, directory)
+        return await Delivery(session, turn, model, self._spec.permissions).run()
+
+    async def check(self) -> list[str]:
+        listed = await self._server.at(await self._directory(""), "model")
+        if not isinstance(listed, list):
+            raise AgentError("The server at this address is not opencode 2.", Fault.PERMANENT)
+        models = [model_name(model) for model in listed]
+        if self._spec.model and model_name(parse_model(self._spec.model)) not in models:
+            raise failure(NO_MODEL, f"{self._spec.model}. It has {', '.join(models) or 'none'}.")
+        return models
+
+    async def close(self) -> None:
+        await self._server.close()
+
+    async def _directory(self, relative: str) -> str:
+        """Empty for the server's own folder. opencode would make a session in one that isn't there."""
+        if not (self._spec.workspace or relative):
+            return ""
+        directory = str(resolve(self._spec.workspace, relative))
+        await self._server.at(directory, "location")
+        return directory
+
+    async def _create(self, turn: Turn, directory: str) -> Session:
+        body: Json = {"title": f"Meanwhile: {turn.schedule or f'session {turn.session}'}", "metadata": OURS}
+        if directory:
+            body["location"] = {"directory": directory}
+        if self._spec.model:
+            body["model"] = parse_model(self._spec.model)
+        info = await self._server.post("session", body=body)
+        if not isinstance(info, dict) or "location" not in info:
+            raise AgentError("The server at this address is not opencode 2.", Fault.PERMANENT)
+        await turn.journal.bind(info["id"])
+        return Session(self._server, info)
+
+    async def _find(self, turn: Turn, directory: str) -> Session:
+        """A person's own session stays in its folder, unless the turn names another."""
+        session_id = turn.external_id.strip()
+        if not re.fullmatch(r"ses[\w-]+", session_id):
+            message = f"“{session_id}” is not an opencode session's id, which starts with ses_."
+            raise AgentError(message, Fault.PERMANENT)
+        info = await self._server.get("session", session_id)
+        session = Session(self._server, info)
+        if directory not in ("", session.directory) and (turn.workspace or info.get("metadata") == OURS):
+            await session.move(directory)
+        return session

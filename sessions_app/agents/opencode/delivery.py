@@ -1,0 +1,183 @@
+"""One attempt to get a prompt answered in a session, whatever earlier attempts left there."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+
+from ..coding import Json, allows, brief, denial, opening, reminder, retry_failure
+from ..protocol import AgentError, Fault, Reply, Turn, Usage
+from ..usage import total
+from .server import NotFoundError
+from .session import Session
+from .transcript import StoppedError, Transcript, usage_of
+
+FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.05, 1.0
+STOP_SECONDS = 5
+ENDS_THE_RUN = (Fault.FINAL, Fault.PERMANENT)
+
+
+def message_id(session_id: str, turn_id: str) -> str:
+    """opencode wants an id that starts with `msg_` and is unique on the whole server."""
+    readable = re.sub(r"[^A-Za-z0-9]", "_", turn_id.removeprefix("msg_"))[:40]
+    return f"msg_{readable}_{sha256(f'{session_id} {turn_id}'.encode()).hexdigest()[:16]}"
+
+
+class Delivery:
+    def __init__(self, session: Session, turn: Turn, model: Json | None, permissions: Sequence[str]) -> None:
+        self._session = session
+        self._turn = turn
+        self._model = model
+        self._permissions = permissions
+        self._id = message_id(session.id, turn.id)
+        self._records: list[Json] = []
+        self._transcript = Transcript()
+        self._waiting: Json | None = None
+        self._active = False
+        self._admission: asyncio.Task[None] | None = None
+        self._own_model: Json | None = None
+
+    async def run(self) -> Reply:
+        try:
+            await self._begin()
+            outcome = await self._watch()
+        except asyncio.CancelledError:
+            await self._leave()
+            raise
+        # Spending is reported once, for all attempts, by the one that ends the run.
+        ends_the_run = isinstance(outcome, Reply) or outcome.fault in ENDS_THE_RUN
+        await self._leave()
+        usage = await self._usage() if ends_the_run else None
+        if isinstance(outcome, Reply):
+            return replace(outcome, usage=usage)
+        outcome.usage = usage
+        raise outcome
+
+    async def _begin(self) -> None:
+        """Send the prompt if the session lacks it, or a reminder if it was left unanswered."""
+        await self._look()
+        inputs = self._transcript.inputs
+        if last := self._waiting["payload"] if self._waiting else inputs[-1] if inputs else None:
+            self._own_model = last.get("metadata", {}).get("own_model")
+        if self._waiting:
+            return
+        if not inputs:
+            await self._admit("user", self._id, opening(self._turn))
+        elif self._is_over():
+            outcome = self._transcript.outcome()
+            if isinstance(outcome, StoppedError) or (
+                isinstance(outcome, AgentError) and outcome.fault not in ENDS_THE_RUN
+            ):
+                await self._admit("synthetic", f"{self._id}_{len(inputs)}", reminder(self._turn))
+
+    async def _admit(self, kind: str, input_id: str, text: str) -> None:
+        await self._borrow_model()
+        await self._session.until_tools_connect()
+        body = {"id": input_id, "text": text, "metadata": {"own_model": self._own_model}}
+        # A request that is abandoned may still arrive, and then nobody would stop its turn.
+        self._admission = asyncio.create_task(self._session.admit(kind, body))
+        await asyncio.shield(self._admission)
+
+    async def _borrow_model(self) -> None:
+        """The model belongs to the session, so it is switched only between turns, and switched back."""
+        session = self._session
+        if self._model and not self._model.items() <= (session.model or {}).items():
+            await session.until_idle()
+            own = session.model or await session.server.at(session.directory, "model", "default")
+            self._own_model = own and {key: own[key] for key in ("providerID", "id", "variant") if key in own}
+            await session.use_model(self._model)
+
+    async def _watch(self) -> Reply | AgentError:
+        pause = FIRST_POLL_SECONDS
+        try:
+            while not (outcome := await self._step()):
+                await asyncio.sleep(pause)
+                pause = min(pause * 1.2, LAST_POLL_SECONDS)
+        except AgentError as error:
+            if error.fault in ENDS_THE_RUN:
+                return error
+            # The turn may be running still. The next attempt will find it.
+            raise AgentError(f"opencode was lost during the turn. {error}", Fault.UNKNOWN) from error
+        return outcome
+
+    async def _step(self) -> Reply | AgentError | None:
+        await self._look()
+        if self._waiting:
+            if not self._active:
+                await self._session.wake(self._waiting)
+            return None
+        if not self._transcript.inputs:
+            return AgentError("The prompt was removed in opencode before it was answered.", Fault.FINAL)
+        if self._is_over():
+            return self._transcript.outcome()
+        if retry := self._transcript.latest.get("retry"):
+            return retry_failure(retry)
+        return await self._answer_requests()
+
+    async def _look(self) -> None:
+        """An input moves from the inbox to the records, so they are read in that order."""
+        was_active = await self._session.is_active()
+        inbox = await self._session.inbox()
+        self._waiting = next((item for item in inbox if item["id"].startswith(self._id)), None)
+        # Only the last step can still change.
+        steps = (index for index, record in enumerate(self._records) if record["type"] == "assistant")
+        settled = max(steps, default=0)
+        fresh = await self._session.records_from(self._records[settled]["id"] if settled else self._id)
+        self._records = self._records[:settled] + fresh if fresh else []
+        self._transcript = Transcript.read(self._records, self._id)
+        self._active = was_active or await self._session.is_active()
+
+    def _is_over(self) -> bool:
+        return bool(self._transcript.end) or not self._active
+
+    async def _answer_requests(self) -> AgentError | None:
+        """Nobody is there to answer, so what isn't allowed ends the turn."""
+        if not any(tool["state"]["status"] == "running" for tool in self._transcript.tools()):
+            return None
+        server, directory = self._session.server, self._session.directory
+        requests = await server.at(directory, "permission", "request")
+        forms = await server.at(directory, "form")
+        if not (requests or forms):
+            return None
+        family = {self._session.id, *(child["id"] for child in await self._session.descendants())}
+        for request in requests:
+            if request["sessionID"] not in family:
+                continue
+            if not allows(self._permissions, [request["action"]]):
+                return denial(request["action"], ", ".join(request["resources"]))
+            with suppress(NotFoundError):
+                path = ("session", request["sessionID"], "permission", request["id"], "reply")
+                await server.post(*path, body={"decision": "once"})
+        for form in forms:
+            if form["sessionID"] in family:
+                question = brief(" ".join(field.get("description", "") for field in form["fields"]))
+                message = f"The agent asked a question, and nobody was there: {question or form['title']}"
+                return AgentError(message, Fault.FINAL)
+        return None
+
+    async def _leave(self) -> None:
+        """Stop our own work and nobody else's, and give the session its model back."""
+        with suppress(AgentError, TimeoutError):
+            async with asyncio.timeout(STOP_SECONDS):
+                if self._admission:
+                    await asyncio.gather(self._admission, return_exceptions=True)
+                await self._look()
+                if self._waiting:
+                    await self._session.withdraw(self._waiting)
+                    await self._look()
+                if self._transcript.inputs and not self._is_over():
+                    await self._session.interrupt()
+                if self._own_model:
+                    await self._session.use_model(self._own_model)
+
+    async def _usage(self) -> Usage | None:
+        spenders = [step for step in self._transcript.steps if "tokens" in step]
+        if any(tool["name"] == "subagent" for tool in self._transcript.tools()):
+            start = self._transcript.inputs[0]["time"]["created"]
+            end = self._records[-1]["time"]["created"]
+            with suppress(AgentError):
+                children = await self._session.descendants()
+                spenders += [child for child in children if start <= child["time"]["created"] <= end]
+        return total([usage for usage in map(usage_of, spenders) if usage != Usage()])

@@ -1,0 +1,101 @@
+"""One opencode session, which a person may be using too."""
+
+import asyncio
+from contextlib import suppress
+
+from ..coding import Json
+from ..protocol import AgentError, Fault
+from .server import NotFoundError, Server
+
+POLL_SECONDS = 0.2
+TOOLS_SECONDS = 15
+
+
+class Session:
+    def __init__(self, server: Server, info: Json) -> None:
+        self.server = server
+        self.id: str = info["id"]
+        self.directory: str = info["location"]["directory"]
+        self.model: Json | None = info.get("model")
+
+    async def is_active(self) -> bool:
+        return self.id in await self.server.get("session", "active")
+
+    async def inbox(self) -> list[Json]:
+        """The inputs that wait for their turn."""
+        items: list[Json] = await self.server.get("session", self.id, "inbox")
+        return items
+
+    async def admit(self, kind: str, body: Json) -> None:
+        """Queue an input, and wake the session. With an id that it already has, only wake it."""
+        path = "prompt" if kind == "user" else kind
+        await self.server.post("session", self.id, path, body=body | {"delivery": "queue"})
+
+    async def wake(self, item: Json) -> None:
+        """An interrupt or a crash leaves the inbox parked."""
+        await self.admit(item["type"], {"id": item["id"], "text": item["payload"]["text"]})
+
+    async def withdraw(self, item: Json) -> None:
+        await self.server.call("DELETE", "session", self.id, "inbox", item["id"])
+
+    async def interrupt(self) -> None:
+        """Stop the running turn, and let the prompts behind it have theirs."""
+        await self.server.post("session", self.id, "interrupt", body={})
+        await self.until_idle()
+        if parked := [item for item in await self.inbox() if item["type"] == "user"]:
+            await self.wake(parked[0])
+
+    async def until_idle(self) -> None:
+        while await self.is_active():
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def until_tools_connect(self) -> None:
+        """A turn that starts while MCP servers are still connecting goes without their tools."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(TOOLS_SECONDS):
+                while any(
+                    server["status"]["status"] == "pending"
+                    for server in await self.server.at(self.directory, "mcp")
+                ):
+                    await asyncio.sleep(POLL_SECONDS)
+
+    async def records_from(self, message_id: str) -> list[Json]:
+        """That record and all later ones, oldest first; none if the session doesn't hold it."""
+        try:
+            await self.server.get("session", self.id, "message", message_id)
+        except NotFoundError:
+            return []
+        records = []
+        async for record in self.server.newest_first(self.id):
+            records.append(record)
+            if record["id"] == message_id:
+                return records[::-1]
+        return []
+
+    async def use_model(self, model: Json) -> None:
+        await self.server.post("session", self.id, "model", body={"model": model})
+        self.model = model
+
+    async def move(self, directory: str) -> None:
+        await self.server.post("session", self.id, "move", body={"directory": directory, "delivery": "queue"})
+        self.directory = directory
+
+    async def descendants(self, parent: str = "") -> list[Json]:
+        """The sessions of its subagents, and of theirs."""
+        found = []
+        for child in await self.server.get("session", parentID=parent or self.id):
+            found += [child, *await self.descendants(child["id"])]
+        return found
+
+
+def model_name(model: Json) -> str:
+    return f"{model['providerID']}/{model['id']}"
+
+
+def parse_model(name: str) -> Json:
+    """From `provider/model`, which may end in `#variant`."""
+    name, _, variant = name.strip().partition("#")
+    provider, _, model = name.partition("/")
+    if not (provider and model):
+        raise AgentError(f"opencode names a model as provider/model, which “{name}” is not.", Fault.PERMANENT)
+    return {"providerID": provider, "id": model} | ({"variant": variant} if variant else {})
