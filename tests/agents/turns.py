@@ -9,7 +9,7 @@ import pytest
 import uvloop
 
 from sessions_app.agents import connect
-from sessions_app.agents.protocol import AgentError, Turn
+from sessions_app.agents.protocol import AgentError, Tool, Turn
 
 numbers = count(1)
 
@@ -72,3 +72,16 @@ async def until(condition, timeout=60):
     async with asyncio.timeout(timeout):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+def make_tool(name="add", call=None):
+    async def add(arguments):
+        return str(sum(arguments.values()))
+
+    return Tool(
+        name, "Adds numbers.", {"type": "object", "properties": {"a": {"type": "number"}}}, call or add
+    )
+
+
+def make_history(messages, characters=20):
+    return [(("user", "assistant")[n % 2], f"{n} ".ljust(characters, "x")) for n in range(messages)]

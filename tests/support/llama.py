@@ -47,7 +47,7 @@ def install():
 
 @contextmanager
 def llama_server(*, key=None, longest_reply=48):
-    """The base URL of a running server with a context of 2,048 tokens, which always picks its likeliest word."""
+    """The base URL of a running server. Its context is 2,048 tokens, and it does not sample."""
     need(bool(program()) and WEIGHTS.exists(), "llama-server and its model (python -m tests.support.llama)")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

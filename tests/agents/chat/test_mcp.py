@@ -1,0 +1,140 @@
+import asyncio
+import json
+import shlex
+import socket
+import sys
+import threading
+from dataclasses import replace
+
+import psutil
+import pytest
+import uvicorn
+from starlette.responses import Response
+
+from sessions_app.agents.chat import toolbox
+from sessions_app.agents.protocol import AgentError, Fault
+from tests.agents.chat import mcp_server
+from tests.agents.harness import dead_address
+from tests.agents.turns import check, failure, make_tool, make_turn, run, send, until
+from tests.support.model import Call, Fail, Say
+
+pytestmark = pytest.mark.parametrize("spec", ["openai"], indirect=True)
+
+COMMAND = [sys.executable, mcp_server.__file__]
+HEADERS = {"Authorization": "Bearer mcp-secret"}
+FORECAST = Call("forecast", {"city": "Köln"})
+
+
+def using(spec, **server):
+    return replace(spec, tools=[{"type": "mcp", "name": "weather", **server}])
+
+
+@pytest.fixture(scope="module")
+def url():
+    app = mcp_server.build().streamable_http_app()
+
+    async def guarded(scope, receive, send):
+        allowed = scope["type"] != "http" or (b"authorization", b"Bearer mcp-secret") in scope["headers"]
+        await (app if allowed else Response(status_code=401))(scope, receive, send)
+
+    server = uvicorn.Server(uvicorn.Config(guarded, log_config=None, timeout_graceful_shutdown=1))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        server.should_exit = True
+        thread.join()
+
+
+def test_a_tool_is_called_over_http_and_its_errors_go_to_the_model(spec, model, url):
+    turn = make_turn()
+    model.script = [Say(calls=(FORECAST, Call("forecast", {"city": "Atlantis"}), Call("forecast"))), "Rain"]
+    assert send(using(spec, url=url, headers=HEADERS), turn).text == "Rain"
+    rain, no_city, no_argument = model.requests[-1].tool_results
+    assert turn.journal.entries[:2] == ["started", ("forecast", {"city": "Köln"}, rain)]
+    assert rain == "Rain in Köln"
+    assert no_city.startswith("Error: ")
+    assert "No such city" in no_city
+    assert "city" in no_argument
+
+
+def test_a_tool_whose_name_is_taken_gets_its_servers_name_too(spec, model, url):
+    model.script = [Call("weather_forecast", {"city": "Oslo"}), "Rain"]
+    send(using(spec, url=url, headers=HEADERS), make_turn(tools=[make_tool("forecast")]))
+    assert model.requests[-1].tools == ["forecast", "weather_forecast", "about_me", "hang"]
+    assert model.requests[-1].tool_results == ["Rain in Oslo"]
+
+
+def test_a_model_that_refuses_the_agents_own_tools_fails(spec, model, url):
+    model.script = lambda request: Fail(400, "gemma3 does not support tools") if request.tools else "Made up"
+    error = failure(send, using(spec, url=url, headers=HEADERS))
+    assert error.fault is Fault.PERMANENT
+    assert "refuses tools" in str(error)
+
+
+def test_a_program_gets_none_of_our_secrets_and_ends_with_the_turn(spec, model, monkeypatch):
+    monkeypatch.setenv("MEANWHILE_SECRET_KEY", "ours")
+    model.script = [Say(calls=(FORECAST, Call("about_me"))), "Rain"]
+    assert send(using(spec, command=shlex.join(COMMAND), env={"UNITS": "metric"})).text == "Rain"
+    rain, about = model.requests[-1].tool_results
+    about = json.loads(about)
+    assert (rain, about["environment"]["UNITS"]) == ("Rain in Köln", "metric")
+    assert "MEANWHILE_SECRET_KEY" not in about["environment"]
+    assert not psutil.pid_exists(about["pid"])
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "killed"])
+def test_a_program_ends_with_a_cancelled_turn_and_a_turn_with_its_program(spec, model, tmp_path, ending):
+    pid_file = tmp_path / "pid"
+    pid_file.touch()
+
+    async def act(adapter):
+        sending = asyncio.create_task(adapter.send(make_turn()))
+        await until(pid_file.read_text)
+        if ending == "cancelled":
+            sending.cancel()
+        else:
+            psutil.Process(int(pid_file.read_text())).kill()
+        return await asyncio.gather(sending, return_exceptions=True)
+
+    model.script = Call("hang", {"pid_file": str(pid_file)})
+    [error] = run(using(spec, command=COMMAND), act)
+    assert isinstance(error, asyncio.CancelledError if ending == "cancelled" else AgentError)
+    assert ending == "cancelled" or error.fault is Fault.UNKNOWN
+    assert not psutil.pid_exists(int(pid_file.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("server", "fault", "words"),
+    [
+        ({"command": ["no-such-program"]}, Fault.PERMANENT, "The command no-such-program was not found."),
+        ({"command": [__file__]}, Fault.PERMANENT, "may not be run"),
+        ({"command": "run 'this"}, Fault.PERMANENT, "unclosed quote"),
+        (
+            {"command": ["sh", "-c", "echo Bad token $TOKEN >&2"], "env": {"TOKEN": "mcp-secret"}},
+            Fault.PASSING,
+            "sh stopped as it started: Bad token [hidden]",
+        ),
+        ({"url": "{url}"}, Fault.PERMANENT, "refused the key"),
+        ({"url": "{url}/other", "headers": HEADERS}, Fault.PERMANENT, "nothing at this address"),
+        ({"url": "http://{dead}/mcp?key=mcp-secret"}, Fault.PASSING, "Could not reach 127.0.0.1"),
+        ({"url": "weather"}, Fault.PERMANENT, "not a valid"),
+    ],
+)
+def test_a_server_that_cannot_be_used_is_named_with_the_cause(spec, model, url, server, fault, words):
+    with dead_address() as dead:
+        address = {"url": server["url"].format(url=url, dead=dead)} if "url" in server else {}
+        for act in check, send:
+            error = failure(act, using(spec, **server | address))
+            assert str(error).startswith("The MCP server “weather” can't be used.")
+            assert words in str(error)
+            assert "mcp-secret" not in str(error)
+            assert error.fault is fault
+    assert model.requests == []
+
+
+def test_a_program_that_never_answers_is_given_up(spec, monkeypatch):
+    monkeypatch.setattr(toolbox, "START_SECONDS", 0.2)
+    error = failure(send, using(spec, command=["sh", "-c", "cat >/dev/null"]))
+    assert error.fault is Fault.PASSING
+    assert "not ready within" in str(error)
