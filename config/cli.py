@@ -1,0 +1,94 @@
+"""The `meanwhile` command. It imports Django only once it has work for it, so that help is instant."""
+
+import argparse
+import sys
+from importlib.metadata import version
+
+ROLES = {
+    "serve": "run everything on this machine: web, beat and a worker",
+    "web": "run the web server alone",
+    "beat": "run a beat alone, which turns due slots into runs",
+    "worker": "run a worker alone, which sends runs to agents",
+    "mcp": "speak MCP over stdio, for the server at MEANWHILE_URL with MEANWHILE_TOKEN",
+}
+MANAGEMENT = {
+    "user": "add a user, print a sign-in link, or disable a user",
+    "token": "create, list or revoke API tokens",
+    "migrate": "set up or upgrade the database",
+    "doctor": "say what is wrong, and the fix",
+    "backup": "copy everything to a file",
+    "restore": "copy everything in from a backup",
+}
+
+
+def port(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to 65535")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="meanwhile",
+        description="Send prompts to AI agents on a schedule. Start with `meanwhile serve`.",
+        epilog="Any Django management command works too: `meanwhile help` lists them.",
+    )
+    parser.add_argument("--version", action="version", version=version("meanwhile-scheduler"))
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, does in (ROLES | MANAGEMENT).items():
+        command = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        if name in {"serve", "web"}:
+            command.add_argument("--host", default="127.0.0.1", help="where to listen (default: %(default)s)")
+            command.add_argument("--port", type=port, default=8000, help="default: %(default)s")
+        if name == "worker":
+            command.add_argument(
+                "--queue",
+                action="append",
+                metavar="NAME",
+                help="run the agents of this queue; repeat it for several (default: default)",
+            )
+    return parser
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.command == "mcp":
+        from scheduling.mcp import stdio
+
+        stdio.main()
+        return 0
+
+    from config.startup import plain_errors
+
+    with plain_errors():
+        from config import roles
+
+        match options.command:
+            case "serve":
+                return roles.serve(options.host, options.port)
+            case "web":
+                return roles.web(options.host, options.port)
+            case "beat":
+                return roles.beat()
+            case _:
+                return roles.worker(options.queue or [])
+
+
+def manage(arguments: list[str]) -> int:
+    from django.core.management import execute_from_command_line
+
+    from config.startup import load_django, plain_errors
+
+    with plain_errors():
+        load_django()
+        execute_from_command_line(["meanwhile", *arguments])
+    return 0
+
+
+def main() -> int:
+    arguments = sys.argv[1:] or ["--help"]
+    try:
+        if arguments[0] in ROLES or arguments[0].startswith("-"):
+            return run(build_parser().parse_args(arguments))
+        return manage(arguments)
+    except KeyboardInterrupt:
+        return 130
