@@ -1,0 +1,79 @@
+"""Run a schedule now, and cancel or retry a run."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from scheduling import spend
+from scheduling.models import Event, Run, Schedule
+from scheduling.transitions import by_hand
+from sessions_app.access import Actor
+from sessions_app.errors import Conflict, NotFound
+
+from . import destination, guards, sessions, visible
+from .create import check_switched_on
+
+
+@transaction.atomic
+def run_now(actor: Actor, name: str) -> Run:
+    """One extra run, outside the cadence. Asking again while that one waits gives the same run."""
+    return _extra_run(actor, visible.find_schedule(actor, name, lock=True))
+
+
+@transaction.atomic
+def retry(actor: Actor, pk: object) -> Run:
+    """A new run in place of one that went wrong, with the schedule as it stands now."""
+    run, schedule = _lock(actor, pk)
+    if run.status not in Run.RETRYABLE:
+        raise Conflict(f"That run is {run.status}. Only a {', '.join(Run.RETRYABLE)} run can be retried.")
+    if under_way := run.retries.filter(finished_at=None).first():
+        return under_way
+    if schedule is None:
+        return sessions.say_again(actor, run)
+    if not visible.schedules(actor).filter(pk=schedule.pk).exists():
+        raise NotFound("That run's schedule has moved to another agent or session.")
+    return _extra_run(actor, schedule, retry_of=run)
+
+
+@transaction.atomic
+def cancel(actor: Actor, pk: object) -> Run:
+    """A waiting run ends at once. A running one ends when its worker has stopped the call, within seconds."""
+    run, schedule = _lock(actor, pk)
+    if run.status == Run.Status.CANCELLED or (run.is_live and run.cancel_requested):
+        return run
+    if not run.is_live:
+        raise Conflict(f"That run has already ended: it is {run.status}.")
+    if schedule:
+        schedule.events.create(kind=Event.Kind.RUN_CANCELLED, actor=str(actor), detail=f"Run {run.number}")
+    by_hand.cancel(run, schedule, str(actor), timezone.now())
+    return run
+
+
+def _lock(actor: Actor, pk: object) -> tuple[Run, Schedule | None]:
+    seen = visible.find_run(actor, pk)
+    schedule = Schedule.objects.filter(pk=seen.schedule_id or 0).select_for_update(no_key=True).first()
+    if run := Run.objects.filter(pk=seen.pk).select_for_update().first():
+        return run, schedule
+    raise NotFound("There is no run with that id.")
+
+
+def _extra_run(actor: Actor, schedule: Schedule, retry_of: Run | None = None) -> Run:
+    check_switched_on()
+    now = timezone.now()
+    if schedule.status == Schedule.Status.PENDING:
+        raise Conflict(f"'{schedule}' is waiting for a person to approve it.")
+    if schedule.agent_id is None:
+        raise Conflict(f"The agent of '{schedule}' was deleted. Give it another first.")
+    guards.check_extra_run(actor, schedule, now)
+    if reason := spend.exhausted([schedule], now).get(schedule.pk):
+        raise Conflict(f"{reason} Raise it, or wait.")
+    waiting = schedule.runs.filter(finished_at=None, started_at=None, trigger=Run.Trigger.MANUAL)
+    if retry_of is None and (run := waiting.filter(prompt=schedule.prompt).first()):
+        return run
+
+    if schedule.session_id is None:
+        destination.settle_session(schedule)
+        schedule.save(update_fields=["session", "session_mode"])
+    run = by_hand.run_now(schedule, now, retry_of)
+    kind = Event.Kind.RETRIED if retry_of else Event.Kind.RUN_NOW
+    schedule.events.create(kind=kind, actor=str(actor), detail=f"Run {run.number}")
+    return run

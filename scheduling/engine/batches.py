@@ -1,0 +1,76 @@
+"""How the engine writes: in short batches, fairly, and so that one bad row harms only itself."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import QuerySet
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+SIZE = 250
+# The database is away, busy or full: no row is to blame, and the same write will succeed later.
+OUTAGE = (OperationalError, InterfaceError)
+
+_sqlite_writer = threading.Lock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction. On SQLite our threads queue for it here, as its own lock is polled for and unfair."""
+    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+        yield
+
+
+def breathe() -> None:
+    """Leave a gap between batches, in which another process can take SQLite's lock."""
+    if connection.vendor == "sqlite":
+        time.sleep(0.002)
+
+
+def fairly(rows: QuerySet[Any, T], owner: Callable[[T], int], size: int = SIZE) -> list[T]:
+    """The first rows and, where more are waiting, the first few of the owners that those leave out."""
+    found = batch = list(rows[:size])
+    for _ in range(4):
+        if len(batch) < size:
+            break
+        size = SIZE // 10
+        batch = list(rows.exclude(owner__in={owner(row) for row in found})[:size])
+        found = found + batch
+    return found
+
+
+def isolating(
+    items: Sequence[T], write: Callable[[Sequence[T]], None], reject: Callable[[T, Exception], None]
+) -> None:
+    """Write the items together. If that fails, halve them until the fault is one item's, and reject that."""
+    try:
+        with writing():
+            write(items)
+    except OUTAGE:
+        raise
+    except Exception as error:
+        if len(items) == 1:
+            # The class alone: a database's message can quote the row.
+            logger.error("A row could not be written: %s", type(error).__name__)
+            with writing():
+                reject(items[0], error)
+        else:
+            half = len(items) // 2
+            isolating(items[:half], write, reject)
+            isolating(items[half:], write, reject)
+
+
+def reconnect(error: Exception, what: str) -> None:
+    """After a failed step: say so, and let the next step start on a fresh connection."""
+    if isinstance(error, OUTAGE):
+        logger.warning("%s must wait for the database: %s", what, str(error).partition("\n")[0])
+    else:
+        logger.error("%s failed.", what, exc_info=error)
+    connection.close()

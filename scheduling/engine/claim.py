@@ -1,0 +1,125 @@
+"""Choose the waiting runs that a worker starts next."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from itertools import zip_longest
+from operator import itemgetter
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from scheduling.models import Run
+from scheduling.transitions.begin import begin
+from scheduling.transitions.outcome import LOSSES_ALLOWED, Ending
+from sessions_app.models import Agent
+
+from . import batches
+
+# The part of a worker's capacity that one owner may fill, so that another's run can always start.
+OWNER_SHARE = 0.9
+
+Candidate = tuple[int, int, int]  # The ids of a run, its owner and its agent.
+
+
+def is_suspect(run: Run) -> bool:
+    """Whether it may be what kills workers. A worker tries one such run at a time."""
+    return bool(run.past_attempts) and run.count_attempts(Ending.LOST) >= LOSSES_ALLOWED
+
+
+class Claims:
+    """One worker's claims, within its capacity and each agent's limit, taking owners in turn."""
+
+    def __init__(self, queues: Sequence[str], capacity: int) -> None:
+        self.queues = queues
+        self.capacity = capacity
+        self.held: dict[int, Run] = {}
+        self.by_owner: Counter[int] = Counter()
+        self.last_served: dict[int, datetime] = {}
+        self.suspect: int | None = None
+        self.waiting_suspects: set[int] = set()
+
+    def take(self, worker_id: int) -> list[Run]:
+        """Start a batch of runs. They are this worker's until `drop`."""
+        now = timezone.now()
+        room = min(self.capacity - len(self.held), batches.SIZE)
+        if room <= 0 or not Run.objects.filter(ready_at__lte=now).exists():
+            return []
+        with batches.writing():
+            candidates = self._candidates(room, now)
+            chosen = self._admit(self._in_turn(candidates), room, now)
+            runs = self._one_suspect(Run.objects.filter(pk__in=chosen).order_by("pk"))
+            begin(runs, worker_id, now)
+        for run in runs:
+            self.held[run.pk] = run
+            self.by_owner[run.owner_id] += 1
+            self.last_served[run.owner_id] = now
+            if is_suspect(run):
+                self.suspect = run.pk
+        return runs
+
+    def drop(self, run_ids: Collection[int]) -> None:
+        for pk in run_ids:
+            if run := self.held.pop(pk, None):
+                self.by_owner[run.owner_id] -= 1
+        if self.suspect not in self.held:
+            self.suspect = None
+            self.waiting_suspects.clear()
+
+    @property
+    def share(self) -> int:
+        return max(int(self.capacity * OWNER_SHARE), 1)
+
+    def _candidates(self, room: int, now: datetime) -> list[Candidate]:
+        closed = [pk for pk, free in _allowances(now).items() if free <= 0]
+        closed += Agent.objects.exclude(queue__in=self.queues).values_list("pk", flat=True)
+        startable = (
+            Run.objects.startable(now)
+            .exclude(agent__in=closed)
+            .exclude(owner__in=[owner for owner, count in self.by_owner.items() if count >= self.share])
+            .exclude(pk__in=self.waiting_suspects)
+            .order_by("ready_at", "pk")
+            .select_for_update(skip_locked=True)
+        )
+        return batches.fairly(startable.values_list("pk", "owner", "agent"), itemgetter(1), room)
+
+    def _in_turn(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """One of each owner's, then the next of each, starting with whoever was served longest ago."""
+        lines = defaultdict(list)
+        for candidate in candidates:
+            lines[candidate[1]].append(candidate)
+        order = sorted(lines, key=lambda owner: (owner in self.last_served, self.last_served.get(owner)))
+        return [each for round_ in zip_longest(*(lines[owner] for owner in order)) for each in round_ if each]
+
+    def _admit(self, candidates: Sequence[Candidate], room: int, now: datetime) -> list[int]:
+        allowances = _allowances(now, lock={agent for _, _, agent in candidates})
+        by_owner = self.by_owner.copy()
+        admitted: list[int] = []
+        for pk, owner, agent in candidates:
+            if len(admitted) < room and by_owner[owner] < self.share and allowances.get(agent, 1) > 0:
+                admitted.append(pk)
+                by_owner[owner] += 1
+                if agent in allowances:
+                    allowances[agent] -= 1
+        return admitted
+
+    def _one_suspect(self, runs: Collection[Run]) -> list[Run]:
+        suspects = [run.pk for run in runs if is_suspect(run)]
+        self.waiting_suspects.update(suspects if self.suspect else suspects[1:])
+        # One that is still held was recovered from us, and its old call has yet to stop.
+        return [run for run in runs if run.pk not in self.waiting_suspects and run.pk not in self.held]
+
+
+def _allowances(now: datetime, lock: Collection[int] | None = None) -> dict[int, int]:
+    """How many more calls each limited agent may take. With `lock`, for those agents, and exactly."""
+    limited = Agent.objects.filter(Q(max_concurrency__isnull=False) | Q(ramp__isnull=False))
+    if lock is not None:
+        limited = limited.filter(pk__in=lock).order_by("pk").select_for_update(no_key=True)
+    allowances = {
+        pk: 0 if held_until and held_until > now else min(filter(None, limits))
+        for pk, held_until, *limits in limited.values_list("pk", "held_until", "max_concurrency", "ramp")
+    }
+    running = Run.objects.running().filter(agent__in=allowances).values_list("agent").annotate(Count("pk"))
+    for agent, count in running:
+        allowances[agent] -= count
+    return allowances

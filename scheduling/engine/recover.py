@@ -1,0 +1,70 @@
+"""Notice dead workers, and take their runs back."""
+
+import logging
+from time import monotonic
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from scheduling.models import Process, Run
+from scheduling.models.process import HEARTBEAT_SECONDS
+from scheduling.transitions.outcome import Ending, Outcome
+
+from . import batches
+from .record import record
+
+logger = logging.getLogger(__name__)
+
+DEAD_AFTER = 20
+SILENT_AFTER = 2.5 * HEARTBEAT_SECONDS
+# After a longer gap between two looks, it is we or the database who were away.
+LOOKED_AWAY_AFTER = 5
+
+
+class Sighting(NamedTuple):
+    pulse: int
+    since: float
+    # Whether it has been seen to beat, or to start, while we watched.
+    vouched: bool
+
+
+class Watch:
+    """Dead means watched unchanged for DEAD_AFTER seconds. No clock is compared with another."""
+
+    def __init__(self) -> None:
+        self.sightings: dict[int, Sighting] = {}
+        self.looked_at: float | None = None
+        self.silent: set[int] = set()
+
+    def look(self) -> None:
+        pulses = dict(Process.objects.values_list("pk", "pulse"))
+        now = monotonic()
+        watching = self.looked_at is not None and now - self.looked_at < LOOKED_AWAY_AFTER
+        before = self.sightings if watching else {}
+        self.sightings = {
+            pk: before[pk] if pk in before and before[pk].pulse == pulse else Sighting(pulse, now, watching)
+            for pk, pulse in pulses.items()
+        }
+        self.looked_at = now
+        self.silent = {
+            pk for pk, seen in self.sightings.items() if not seen.vouched or now - seen.since > SILENT_AFTER
+        }
+        for pk, seen in self.sightings.items():
+            if now - seen.since >= DEAD_AFTER:
+                bury(pk, seen.pulse)
+                self.looked_at = monotonic()
+
+
+def bury(process_id: int, pulse: int) -> None:
+    """Recover a process's runs and remove its row, unless it shows life first."""
+    row = Process.objects.filter(pk=process_id, pulse=pulse)
+    while row.exists() and (orphans := list(Run.objects.filter(worker=process_id)[: batches.SIZE])):
+        logger.warning("Worker %s is dead: recovering %s runs.", process_id, len(orphans))
+        now = timezone.now()
+        record([Outcome(run, Ending.LOST, "Its worker died.", at=now) for run in orphans], process_id)
+    with batches.writing():
+        if (
+            list(row.select_for_update(skip_locked=True))
+            and not Run.objects.filter(worker=process_id).exists()
+        ):
+            row.delete()

@@ -1,0 +1,167 @@
+"""A worker: one thread claims and records, one keeps the heartbeat, and the event loop holds the calls."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from django.db import connection
+
+from scheduling.models import Process, Run
+from scheduling.models.process import HEARTBEAT_SECONDS
+from scheduling.transitions.outcome import Ending, Outcome
+from sessions_app.agents import adapter_class
+from sessions_app.models import Agent
+
+from . import batches
+from .calls import Calls
+from .claim import Claims
+from .record import record
+from .turn import prepare
+
+logger = logging.getLogger(__name__)
+
+# How often it looks for runs and cancellations unprompted, so that a lost broker costs only this much time.
+POLL_SECONDS = 1
+# How long a stopped call has to end its agent's work, and its outcome to be written.
+CLEAN_UP_SECONDS = 6
+
+
+class Worker:
+    def __init__(self, queues: Sequence[str], capacity: int) -> None:
+        self.claims = Claims(queues, capacity)
+        self.calls = Calls(self._finished)
+        self.outcomes: deque[Outcome] = deque()
+        self.process: Process | None = None
+        self.claiming = True
+        self.is_taking = False
+        # After a failed step we can't know whether its claim was committed.
+        self.unsure = False
+        self.polled_at = 0.0
+        self.work = threading.Event()
+        self.closed = threading.Event()
+        self.threads = [
+            threading.Thread(target=self._repeat, args=step, name=step[0], daemon=True)
+            for step in [("Heartbeat", self._heartbeat), ("Delivery", self._deliver)]
+        ]
+
+    def start(self) -> None:
+        for thread in self.threads:
+            thread.start()
+
+    def wake(self) -> None:
+        self.work.set()
+
+    def stop_claiming(self) -> None:
+        self.claiming = False
+
+    def shut_down(self, grace_seconds: float) -> None:
+        """Let calls finish for the grace period, then stop the rest and release their runs."""
+        self.stop_claiming()
+        self._drain(grace_seconds)
+        self.calls.stop(list(self.claims.held), Ending.RELEASED, "Its worker shut down.")
+        self._drain(CLEAN_UP_SECONDS)
+        self.closed.set()
+        self.wake()
+        for thread in self.threads:
+            thread.join(2)
+        self.calls.close()
+        try:
+            # With runs left, the row stays for recovery to find.
+            if self.process and not self.process.runs.exists():
+                self.process.delete()
+        except batches.OUTAGE as error:
+            batches.reconnect(error, "Shutdown")
+
+    def _drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (self.claims.held or self.is_taking) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def _finished(self, outcome: Outcome) -> None:
+        self.outcomes.append(outcome)
+        if not self.work.is_set():
+            self.wake()
+
+    def _repeat(self, name: str, step: Callable[[], None]) -> None:
+        while not self.closed.is_set():
+            try:
+                step()
+            except Exception as error:
+                batches.reconnect(error, name)
+                self.unsure = True
+                self.closed.wait(0.5)
+        connection.close()
+
+    def _heartbeat(self) -> None:
+        with batches.writing():
+            alive = self.process is not None and self.process.beat()
+            process = (
+                self.process
+                if alive
+                else Process.objects.register(Process.Role.WORKER, [*self.claims.queues])
+            )
+        if not alive:
+            self.process = process
+            self.wake()
+        # Here, so that the first call to a kind of agent doesn't hold up the event loop with its imports.
+        for kind in Agent.objects.values_list("kind", flat=True).distinct():
+            adapter_class(kind)
+        self.closed.wait(HEARTBEAT_SECONDS)
+
+    def _deliver(self) -> None:
+        self.work.wait(POLL_SECONDS)
+        self.work.clear()
+        if self.process is None:
+            return
+        worker_id = self.process.pk
+        if self.unsure or time.monotonic() - self.polled_at >= POLL_SECONDS:
+            self._reconcile(worker_id)
+        self._record()
+        # Twice, because the first batch can be all one agent's, and hide the others' runs behind its limit.
+        if self._take(worker_id) and self._take(worker_id):
+            self.wake()
+
+    def _take(self, worker_id: int) -> bool:
+        self.is_taking = True
+        try:
+            runs = self.claims.take(worker_id) if self.claiming else []
+            if runs:
+                self._send(runs)
+                batches.breathe()
+        finally:
+            self.is_taking = False
+        return bool(runs)
+
+    def _send(self, runs: Sequence[Run]) -> None:
+        try:
+            calls = prepare(runs)
+        except Exception:
+            self.claims.drop([run.pk for run in runs])
+            raise
+        self.calls.start(calls)
+
+    def _record(self) -> None:
+        """Write the answers that are in. They stay in hand until they are committed."""
+        for _ in range(len(self.outcomes) // batches.SIZE + 1):
+            batch = [self.outcomes[index] for index in range(min(len(self.outcomes), batches.SIZE))]
+            for worker_id in {outcome.run.worker_id for outcome in batch}:
+                record([outcome for outcome in batch if outcome.run.worker_id == worker_id], worker_id or 0)
+                batches.breathe()
+            self.claims.drop([self.outcomes.popleft().run.pk for _ in batch])
+
+    def _reconcile(self, worker_id: int) -> None:
+        """Make the calls in hand agree with the database."""
+        self.polled_at = time.monotonic()
+        if not (self.claims.held or self.unsure):
+            return
+        self.unsure = False
+        ours = dict(Run.objects.filter(worker=worker_id).values_list("pk", "cancel_requested"))
+        # A run that is no longer ours was recovered while we looked dead, and may be running elsewhere.
+        self.calls.stop([pk for pk in self.claims.held if ours.get(pk, True)], Ending.CANCELLED)
+        if unsent := ours.keys() - self.claims.held.keys():
+            reason = "The database went away before it was sent."
+            record(
+                [Outcome(run, Ending.UNSENT, reason) for run in Run.objects.filter(pk__in=unsent)], worker_id
+            )

@@ -1,0 +1,183 @@
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+
+from sessions_app.models import Agent, Session
+
+from .process import Process
+from .schedule import DEFAULT_RETRY, DEFAULT_TIMEOUT_SECONDS, Schedule
+
+LATE_AFTER = timedelta(seconds=60)
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    """These filter on the columns that the partial indexes name; constraints tie those to `status`."""
+
+    def live(self) -> "RunQuerySet":
+        return self.filter(finished_at=None)
+
+    def waiting(self) -> "RunQuerySet":
+        return self.filter(finished_at=None, ready_at__isnull=False)
+
+    def running(self) -> "RunQuerySet":
+        return self.filter(worker__isnull=False)
+
+    def startable(self, now: datetime) -> "RunQuerySet":
+        """Waiting runs whose time has come, with none ahead of them in their session or schedule."""
+        ahead = Run.objects.live().filter(Q(pk__lt=OuterRef("pk")) | Q(started_at__isnull=False))
+        clear = ~Exists(ahead.filter(session=OuterRef("session"))) & ~Exists(
+            ahead.filter(schedule=OuterRef("schedule"))
+        )
+        found = self.filter(
+            Q(started_at__isnull=False) | clear, Q(start_by=None) | Q(start_by__gte=now), ready_at__lte=now
+        )
+        return found if settings.MEANWHILE_SCHEDULES else found.filter(trigger=Run.Trigger.MESSAGE)
+
+
+class Run(models.Model):
+    """One turn of a session, or a row that accounts for slots that had none."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        RETRYING = "retrying"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        INTERRUPTED = "interrupted"
+        CANCELLED = "cancelled"
+        SKIPPED = "skipped"
+        MISSED = "missed"
+
+    class Trigger(models.TextChoices):
+        SLOT = "slot", "Scheduled"
+        MANUAL = "manual", "Run now"
+        RETRY = "retry", "Retry"
+        MESSAGE = "message", "Typed message"
+
+    RETRYABLE = (Status.FAILED, Status.INTERRUPTED, Status.CANCELLED, Status.MISSED)
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    schedule = models.ForeignKey(Schedule, models.CASCADE, null=True, related_name="runs", db_index=False)
+    session = models.ForeignKey(Session, models.SET_NULL, null=True, related_name="runs", db_index=False)
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, related_name="+", db_index=False)
+    retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="retries", db_index=False)
+    number = models.PositiveIntegerField(default=0)
+    trigger = models.CharField(max_length=10, choices=Trigger)
+    attended = models.BooleanField(
+        default=False, help_text="A person typed it, and is there to see the answer."
+    )
+
+    message_id = models.CharField(max_length=100, blank=True)
+    prompt = models.TextField(blank=True)
+    terms = models.JSONField(default=dict, help_text="The schedule's settings when the run was made.")
+
+    status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED)
+    reason = models.TextField(blank=True)
+    slots = models.PositiveBigIntegerField(default=0, help_text="How many slots this row stands for.")
+    late = models.BooleanField(default=False)
+    due_at = models.DateTimeField()
+    last_due_at = models.DateTimeField(null=True, help_text="The last of several slots.")
+    ready_at = models.DateTimeField(null=True, help_text="While it waits: when it may start.")
+    start_by = models.DateTimeField(null=True, help_text="Unless started by then, it is missed.")
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    worker = models.ForeignKey(Process, models.DO_NOTHING, null=True, related_name="runs", db_index=False)
+    attempt_started_at = models.DateTimeField(null=True)
+    past_attempts = models.JSONField(default=list)
+    tool_started = models.BooleanField(default=False)
+    cancel_requested = models.BooleanField(default=False)
+    last_attempt = models.BooleanField(default=False, help_text="Its schedule was stopped while it ran.")
+
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
+    cost_usd = models.FloatField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["ready_at", "id", "owner"], condition=Q(ready_at__isnull=False), name="run_next"
+            ),
+            models.Index(fields=["worker"], condition=Q(worker__isnull=False), name="run_on_worker"),
+            models.Index(fields=["schedule", "finished_at"], condition=Q(finished_at=None), name="run_live"),
+            models.Index(fields=["session", "finished_at"], name="run_in_session"),
+            models.Index(fields=["start_by"], condition=Q(start_by__isnull=False), name="run_too_late"),
+            models.Index(fields=["retry_of"], condition=Q(retry_of__isnull=False), name="run_retries"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["schedule", "number"], name="run_number_once"),
+            models.UniqueConstraint(
+                fields=["schedule", "due_at"], condition=Q(trigger="slot"), name="run_slot_once"
+            ),
+            models.UniqueConstraint(
+                fields=["session"],
+                condition=Q(started_at__isnull=False, finished_at=None),
+                name="run_one_turn_at_a_time",
+            ),
+            models.CheckConstraint(
+                condition=Q(status="queued", ready_at__isnull=False, worker=None, finished_at=None)
+                | Q(status="retrying", ready_at__isnull=False, worker=None, finished_at=None)
+                | Q(status="running", ready_at=None, worker__isnull=False, finished_at=None)
+                | Q(ready_at=None, worker=None, finished_at__isnull=False)
+                & ~Q(status="queued")
+                & ~Q(status="retrying")
+                & ~Q(status="running"),
+                name="run_columns_match_status",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.terms['name']} #{self.number}" if self.number else f"Message {self.message_id}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.finished_at is None
+
+    @property
+    def next_attempt_at(self) -> datetime | None:
+        return self.ready_at if self.status == self.Status.RETRYING else None
+
+    @property
+    def attempts(self) -> list[dict[str, Any]]:
+        """Each is {number, started_at, finished_at, outcome, error}, with ISO times; the last may be open."""
+        if self.attempt_started_at is None:
+            return list(self.past_attempts)
+        return [*self.past_attempts, self.attempt("running", "", None)]
+
+    def attempt(self, outcome: str, error: str, finished_at: datetime | None) -> dict[str, Any]:
+        """The current attempt, as it is listed."""
+        return {
+            "number": len(self.past_attempts) + 1,
+            "started_at": _rfc3339(self.attempt_started_at),
+            "finished_at": _rfc3339(finished_at),
+            "outcome": outcome,
+            "error": error,
+        }
+
+    def count_attempts(self, *outcomes: str) -> int:
+        return sum(attempt["outcome"] in outcomes for attempt in self.past_attempts)
+
+    @property
+    def retry_policy(self) -> dict[str, float]:
+        return {**DEFAULT_RETRY, **self.terms.get("retry", {})}
+
+    @property
+    def timeout_seconds(self) -> float:
+        return float(self.terms.get("timeout", DEFAULT_TIMEOUT_SECONDS))
+
+    @property
+    def usage(self) -> dict[str, float | None]:
+        return {
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cost_usd": self.cost_usd,
+        }
+
+
+def _rfc3339(instant: datetime | None) -> str | None:
+    return instant.isoformat().replace("+00:00", "Z") if instant else None

@@ -1,0 +1,111 @@
+"""Turn due slots into runs."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from scheduling import spend
+from scheduling.models import Run, Schedule
+from scheduling.timing import Due
+
+from . import ledger, standing, states
+from .ledger import Gap, Ledger
+from .outcome import Ending
+
+# A run that could have started this long ago, and hasn't, is held up by something other than its own work.
+STALLED_AFTER = timedelta(seconds=5)
+
+
+def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collection[int] = ()) -> None:
+    """Account for every slot up to now. The schedules are due, and locked.
+
+    Raises TimingError, having written nothing, if one of them can't be evaluated.
+    """
+    dues = {schedule.pk: _due(schedule, now) for schedule in schedules}
+    live, replaceable = _live_runs(dues)
+    broke = spend.exhausted(schedules, now)
+    with_gaps = [
+        s.pk
+        for s in schedules
+        if dues[s.pk].missed or s.pk in live or s.pk in broke or s.max_lateness_seconds
+    ]
+    book = Ledger(schedules, now, with_gaps=with_gaps)
+
+    for schedule in schedules:
+        due, offset = dues[schedule.pk], schedule.offset
+        due_at = due.latest + offset
+        waiting = replaceable.get(schedule.pk)
+        going = [r for r in live.get(schedule.pk, ()) if r is not waiting]
+        busy = any(not _stalled(run, now, silent_workers) for run in going)
+
+        gap = None
+        if schedule.pk in broke:
+            gap = Gap(Run.Status.SKIPPED, broke[schedule.pk])
+        elif (deadline := states.start_by(schedule, due_at)) and deadline < now:
+            gap = ledger.TOO_LATE
+        elif busy and (
+            schedule.overlap == Schedule.Overlap.SKIP or any(map(_unstarted_slot, live[schedule.pk]))
+        ):
+            gap = ledger.OVERLAP
+
+        if waiting and not gap:
+            book.displace(schedule, waiting)
+        if due.last_missed and schedule.next_run_at:
+            book.pass_over(
+                schedule, ledger.DOWNTIME, schedule.next_run_at, due.last_missed + offset, due.missed
+            )
+        if gap:
+            book.pass_over(schedule, gap, due_at, due_at, 1)
+        else:
+            book.queue(schedule, due_at, late=bool(due.missed or waiting), in_place_of=waiting)
+
+        schedule.last_slot = due.latest
+        schedule.next_run_at = due.next + offset if due.next and not schedule.is_used_up else None
+
+    book.save()
+    standing.complete_spent(schedules)
+
+
+def give_up(
+    runs: Sequence[Run], schedules: Collection[Schedule], gaps: dict[int, Gap], now: datetime
+) -> None:
+    """End slots' runs that never started, with the gap given for each one's schedule. All are locked."""
+    book = Ledger(schedules, now, with_gaps=gaps)
+    for run in runs:
+        assert run.schedule_id is not None
+        schedule = book.schedules[run.schedule_id]
+        book.give_up(schedule, run, gaps[schedule.pk])
+        standing.rearm(schedule, now)
+    book.save()
+    standing.complete_spent(schedules)
+
+
+def _due(schedule: Schedule, now: datetime) -> Due:
+    assert schedule.next_run_at is not None
+    offset = schedule.offset
+    return schedule.timing.due(schedule.next_run_at - offset, now - offset)
+
+
+def _live_runs(schedule_ids: Collection[int]) -> tuple[dict[int | None, list[Run]], dict[int | None, Run]]:
+    """Each schedule's unfinished runs, and the one, now locked, that a newer slot may replace."""
+    live = defaultdict(list)
+    unstarted = {}
+    for run in Run.objects.live().filter(schedule__in=schedule_ids):
+        live[run.schedule_id].append(run)
+        if _unstarted_slot(run):
+            unstarted[run.pk] = run
+    # One that is locked is being claimed at this moment.
+    ours = Run.objects.filter(pk__in=unstarted, status=Run.Status.QUEUED).select_for_update(skip_locked=True)
+    return live, {unstarted[pk].schedule_id: unstarted[pk] for pk in ours.values_list("pk", flat=True)}
+
+
+def _unstarted_slot(run: Run) -> bool:
+    return run.trigger == Run.Trigger.SLOT and run.started_at is None
+
+
+def _stalled(run: Run, now: datetime, silent_workers: Collection[int]) -> bool:
+    """Whether a run is unfinished only because of an outage, which must not cost the catch-up."""
+    if run.ready_at is None:
+        return run.worker_id in silent_workers
+    cut_short = bool(run.past_attempts) and run.past_attempts[-1]["outcome"] in {Ending.LOST, Ending.RELEASED}
+    return cut_short or now - run.ready_at > STALLED_AFTER

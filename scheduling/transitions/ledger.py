@@ -1,0 +1,143 @@
+"""Account for a batch of slots: each becomes a run, or is counted in a `skipped` or `missed` row."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import F
+
+from scheduling.models import Result, Run, Schedule, bulk
+
+from . import states
+from .report import report, result_of
+
+PROGRESS = ["next_run_at", "last_slot", "last_number", "times_used"]
+REWRITTEN = [
+    *states.COLUMNS,
+    *[
+        "session",
+        "agent",
+        "number",
+        "message_id",
+        "prompt",
+        "terms",
+        "slots",
+        "late",
+        "due_at",
+        "last_due_at",
+    ],
+]
+
+
+class Gap(NamedTuple):
+    """Why slots have no run."""
+
+    status: str
+    reason: str
+
+
+DOWNTIME = Gap(Run.Status.MISSED, "Meanwhile was down, switched off or behind.")
+UNSTARTED = Gap(Run.Status.MISSED, "No worker, session or agent was free before the next slot.")
+TOO_LATE = Gap(Run.Status.MISSED, "It could not start within max_lateness.")
+OVERLAP = Gap(Run.Status.SKIPPED, "The last run was still going.")
+
+
+class Ledger:
+    """Collects locked schedules' rows, folds neighbours that have one reason, and saves them at once."""
+
+    def __init__(self, schedules: Collection[Schedule], now: datetime, *, with_gaps: Collection[int]) -> None:
+        """`with_gaps` names the schedules that may get a gap, whose latest rows are therefore needed."""
+        self.schedules = {schedule.pk: schedule for schedule in schedules}
+        self.now = now
+        latest = Run.objects.filter(
+            schedule__in=with_gaps,
+            number__gte=F("schedule__last_number") - 1,
+            status__in=[Run.Status.MISSED, Run.Status.SKIPPED],
+        )
+        self.gaps = {(row.schedule_id, row.number): row for row in latest}
+        self.new_runs: list[Run] = []
+        self.new_gaps: list[Run] = []
+        self.changed: dict[int, Run] = {}
+        self.folded_away: list[int] = []
+        self.to_report: dict[tuple[int, int], Run] = {}
+
+    def queue(self, schedule: Schedule, due_at: datetime, *, late: bool, in_place_of: Run | None) -> None:
+        run = states.queue(schedule, Run.Trigger.SLOT, due_at)
+        run.late = late
+        schedule.times_used += 1
+        if in_place_of:
+            # Its id and `ready_at` are its place in line, without which a frequent schedule would starve.
+            run.pk, run.ready_at = in_place_of.pk, in_place_of.ready_at
+            self.changed[run.pk] = run
+        else:
+            self.new_runs.append(run)
+
+    def pass_over(self, schedule: Schedule, gap: Gap, first: datetime, last: datetime, slots: int) -> None:
+        if not self._extend(schedule, schedule.last_number, gap, last, slots):
+            self._open(schedule, states.next_number(schedule), gap, first, last, slots)
+
+    def displace(self, schedule: Schedule, run: Run) -> None:
+        """Count the slot of a run that never started as missed. Its row is then free for a newer slot."""
+        if not self._fold(schedule, run, UNSTARTED):
+            self._open(schedule, run.number, UNSTARTED, run.due_at, run.due_at, 1)
+
+    def give_up(self, schedule: Schedule, run: Run, gap: Gap) -> None:
+        """End a slot's run that never started."""
+        if self._fold(schedule, run, gap):
+            self.folded_away.append(run.pk)
+        else:
+            states.finish(run, gap.status, gap.reason, self.now)
+            self.changed[run.pk] = self.gaps[schedule.pk, run.number] = run
+            self.to_report[schedule.pk, run.number] = run
+
+    def save(self) -> None:
+        if self.folded_away:
+            Run.objects.filter(pk__in=self.folded_away).delete()
+        bulk.update(self.changed.values(), REWRITTEN)
+        # A row that grew is told afresh, as the owner may have read its result when it stood for fewer slots.
+        if grown := [row.pk for row in self.to_report.values() if row.pk]:
+            Result.objects.filter(run__in=grown).delete()
+        Run.objects.bulk_create(self.new_gaps)
+        bulk.insert(self.new_runs)
+        bulk.update(self.schedules.values(), PROGRESS)
+        report([result_of(row) for row in self.to_report.values()], self.schedules)
+
+    def _fold(self, schedule: Schedule, run: Run, gap: Gap) -> bool:
+        states.give_back(schedule, run)
+        folded = self._extend(schedule, run.number - 1, gap, run.due_at, 1)
+        if folded and run.number == schedule.last_number:
+            schedule.last_number -= 1
+        return folded
+
+    def _extend(self, schedule: Schedule, number: int, gap: Gap, last: datetime, slots: int) -> bool:
+        row = self.gaps.get((schedule.pk, number))
+        if row is None or (row.status, row.reason) != gap:
+            return False
+        row.slots += slots
+        row.last_due_at, row.finished_at = last, self.now
+        if row.pk:
+            self.changed[row.pk] = row
+        if gap.status == Run.Status.MISSED:
+            self.to_report[schedule.pk, number] = row
+        return True
+
+    def _open(
+        self, schedule: Schedule, number: int, gap: Gap, first: datetime, last: datetime, slots: int
+    ) -> None:
+        row = Run(
+            owner_id=schedule.owner_id,
+            schedule_id=schedule.pk,
+            session_id=schedule.session_id,
+            agent_id=schedule.agent_id,
+            number=number,
+            trigger=Run.Trigger.SLOT,
+            terms={"id": schedule.uid, "name": schedule.name, "zone": schedule.zone},
+            slots=slots,
+            due_at=first,
+            last_due_at=last,
+        )
+        states.finish(row, gap.status, gap.reason, self.now)
+        self.gaps[schedule.pk, number] = row
+        self.new_gaps.append(row)
+        if gap != OVERLAP:
+            self.to_report[schedule.pk, number] = row

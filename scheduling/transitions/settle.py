@@ -1,0 +1,130 @@
+"""Record how attempts ended: on the run, in its session, on its schedule and for its owner."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from django.db.models import F
+
+from scheduling import spend
+from scheduling.models import Run, Schedule, bulk
+from scheduling.signals import emit
+from sessions_app.agents.protocol import Fault, Usage
+from sessions_app.models import Agent, Message
+
+from . import standing, states
+from .fire import give_up
+from .ledger import Gap
+from .outcome import Ending, Outcome, apply, limit_wait
+from .report import lock_owners, report, result_of
+
+PERMANENT_FAILURES = 3
+# An agent that resumes after a limit starts with one call at once, and gains one with each success.
+FULL_SPEED = 32
+# What a person may have changed on a run while its agent worked.
+MEANWHILE = ["schedule_id", "session_id", "agent_id", "tool_started", "cancel_requested", "last_attempt"]
+USAGE = ["input_tokens", "output_tokens", "cost_usd"]
+HAPPENINGS: dict[str, str] = {
+    Run.Status.RETRYING: "retry",
+    Run.Status.FAILED: "error",
+    Run.Status.INTERRUPTED: "error",
+}
+
+
+def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
+    """Record those outcomes whose runs are still this worker's. The rest are late writes, and are refused."""
+    locked = Schedule.objects.filter(pk__in=[o.run.schedule_id for o in outcomes]).order_by("pk")
+    schedules = {schedule.pk: schedule for schedule in locked.select_for_update(no_key=True)}
+    outcomes = _still_ours(outcomes, worker_id)
+    agents = Agent.objects.in_bulk({outcome.run.agent_id for outcome in outcomes})
+
+    for outcome in outcomes:
+        apply(outcome, agents.get(outcome.run.agent_id))
+        _add_usage(outcome.run, outcome.usage)
+    runs = [outcome.run for outcome in outcomes]
+    bulk.update(runs, [*states.COLUMNS, "past_attempts", *USAGE])
+    bulk.insert([_reply(outcome) for outcome in outcomes if outcome.text and outcome.run.session_id])
+
+    finished = [o for o in outcomes if o.run.finished_at and o.run.schedule_id]
+    _count(finished, schedules, now)
+    _pace(agents, outcomes)
+    charges = [(outcome.run, outcome.usage) for outcome in outcomes if outcome.usage]
+    if charges:
+        lock_owners(run.owner_id for run in runs)
+        spend.record(charges, now)
+    report([result_of(o.run, o.text) for o in finished if o.run.status != Run.Status.CANCELLED], schedules)
+    if charges:
+        _enforce_budgets(schedules, now)
+    standing.complete_spent(schedules.values())
+    emit([states.happening(HAPPENINGS[r.status], r) for r in runs if r.number and r.status in HAPPENINGS])
+
+
+def _still_ours(outcomes: Sequence[Outcome], worker_id: int) -> list[Outcome]:
+    """Those outcomes, each with a fresh copy of its run, so that a batch that fails can be tried again."""
+    rows = Run.objects.filter(pk__in=[o.run.pk for o in outcomes]).order_by("pk").select_for_update()
+    current = {
+        pk: rest for pk, worker, *rest in rows.values_list("pk", "worker", *MEANWHILE) if worker == worker_id
+    }
+    ours = []
+    for outcome in outcomes:
+        if outcome.run.pk in current:
+            ours.append(outcome.of(dict(zip(MEANWHILE, current[outcome.run.pk], strict=True))))
+    return ours
+
+
+def _add_usage(run: Run, usage: Usage | None) -> None:
+    for name in USAGE if usage else ():
+        if (amount := getattr(usage, name)) is not None:
+            setattr(run, name, (getattr(run, name) or 0) + amount)
+
+
+def _reply(outcome: Outcome) -> Message:
+    run = outcome.run
+    return Message(
+        session_id=run.session_id or 0,
+        key=f"{run.message_id}:reply",
+        turn=run.pk,
+        role=Message.Role.ASSISTANT,
+        text=outcome.text,
+        created_at=outcome.at,
+    )
+
+
+def _pace(agents: Mapping[int, Agent], outcomes: Sequence[Outcome]) -> None:
+    """Hold an agent that met a limit, and speed up one that is resuming."""
+    holds: dict[int, datetime] = {}
+    gains: dict[int, int] = {}
+    for outcome in outcomes:
+        if (agent := agents.get(outcome.run.agent_id or 0)) is None:
+            continue
+        if outcome.kind == Fault.LIMIT:
+            until = outcome.run.ready_at or outcome.at + limit_wait(outcome)
+            holds[agent.pk] = max(until, holds.get(agent.pk) or agent.held_until or until)
+        elif agent.ramp and not agent.waiting_until:
+            gains[agent.pk] = gains.get(agent.pk, 0) + 1
+    for pk in sorted(holds.keys() | gains.keys()):
+        row = Agent.objects.filter(pk=pk)
+        if pk in holds:
+            row.update(held_until=holds[pk], ramp=1)
+        elif not row.filter(ramp__gte=FULL_SPEED - gains[pk]).update(ramp=None):
+            row.update(ramp=F("ramp") + gains[pk])
+
+
+def _count(finished: Sequence[Outcome], schedules: Mapping[int, Schedule], now: datetime) -> None:
+    for outcome in finished:
+        schedule = schedules[outcome.run.schedule_id or 0]
+        schedule.run_count += 1
+        schedule.last_run_at = outcome.run.started_at
+        if outcome.kind != Ending.CANCELLED:
+            schedule.failures = schedule.failures + 1 if outcome.kind == Fault.PERMANENT else 0
+        if schedule.failures >= PERMANENT_FAILURES and schedule.next_run_at:
+            reason = f"It failed {schedule.failures} times in a row: {outcome.reason}"
+            standing.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
+    bulk.update(schedules.values(), ["run_count", "last_run_at", "failures"])
+
+
+def _enforce_budgets(schedules: Mapping[int, Schedule], now: datetime) -> None:
+    """A slot that waited behind the run that spent the budget doesn't start."""
+    if broke := spend.exhausted(schedules.values(), now):
+        queued = Run.objects.live().filter(schedule__in=broke, trigger=Run.Trigger.SLOT, started_at=None)
+        gaps = {pk: Gap(Run.Status.SKIPPED, reason) for pk, reason in broke.items()}
+        give_up(list(queued.select_for_update(skip_locked=True)), [schedules[pk] for pk in broke], gaps, now)

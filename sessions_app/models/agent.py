@@ -1,0 +1,104 @@
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from sessions_app.agents.protocol import Spec
+from sessions_app.sealing import seal, unseal
+
+
+class Agent(models.Model):
+    """Something that answers a prompt. The built-in `reminder` and `callback` have no owner."""
+
+    class Kind(models.TextChoices):
+        CHAT = "chat", "Chat model"
+        WEBHOOK = "webhook", "Webhook"
+        OPENCODE = "opencode", "opencode server"
+        ACP = "acp", "Coding agent (ACP)"
+        CALLBACK = "callback", "Python callback"
+        REMINDER = "reminder", "Reminder"
+
+    class Provider(models.TextChoices):
+        OPENAI = "openai", "OpenAI or compatible"
+        ANTHROPIC = "anthropic", "Anthropic"
+
+    # These keep a session of their own, which `Session.external_id` names.
+    CODING_KINDS = (Kind.OPENCODE, Kind.ACP)
+
+    owner = models.ForeignKey("User", models.PROTECT, null=True, blank=True, related_name="agents")
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=20, choices=Kind)
+    shared = models.BooleanField(default=False)
+
+    url = models.CharField(max_length=2000, blank=True)
+    provider = models.CharField(max_length=20, choices=Provider, default=Provider.OPENAI)
+    model = models.CharField(max_length=200, blank=True)
+    other_models = models.JSONField(default=list, blank=True, help_text="Those a schedule may pick instead.")
+    tools = models.JSONField(default=list, blank=True, help_text="Without their headers and environments.")
+    command = models.JSONField(default=list, blank=True)
+    workspace = models.CharField(max_length=1000, blank=True)
+    permissions = models.JSONField(default=list, blank=True)
+    sealed = models.TextField(blank=True, editable=False)
+
+    idempotent = models.BooleanField(default=False, help_text="Safe to call twice with one message id.")
+    max_concurrency = models.PositiveIntegerField(null=True, blank=True)
+    queue = models.CharField(max_length=100, default="default")
+
+    held_until = models.DateTimeField(null=True, blank=True, help_text="When its rate or usage limit resets.")
+    ramp = models.PositiveIntegerField(
+        null=True, blank=True, editable=False, help_text="Calls at once, while it resumes after a limit."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="agent_name_in_any_case")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def secrets(self) -> dict[str, Any]:
+        """Any of `api_key`, `env`, and `tools`: each tool's `headers` or `env`, by the tool's name."""
+        return unseal(self.sealed) if self.sealed else {}
+
+    @secrets.setter
+    def secrets(self, value: dict[str, Any]) -> None:
+        kept = {name: secret for name, secret in value.items() if secret}
+        self.sealed = seal(kept) if kept else ""
+
+    @property
+    def secret_values(self) -> list[str]:
+        """Every secret string, so that none is repeated in an error."""
+        secrets = self.secrets
+        tools = [part for tool in secrets.get("tools", {}).values() for part in tool.values()]
+        named = [value for part in [secrets.get("env", {}), *tools] for value in part.values()]
+        return [value for value in [secrets.get("api_key", ""), *named] if value]
+
+    @property
+    def waiting_until(self) -> datetime | None:
+        return self.held_until if self.held_until and self.held_until > timezone.now() else None
+
+    def serves(self, user_id: int) -> bool:
+        return self.shared or self.owner_id in {None, user_id}
+
+    def allows(self, model: str) -> bool:
+        return model in {"", self.model, *self.other_models}
+
+    def spec(self) -> Spec:
+        secrets = self.secrets
+        return Spec(
+            name=self.name,
+            kind=self.kind,
+            url=self.url,
+            api_key=secrets.get("api_key", ""),
+            provider=self.provider,
+            model=self.model,
+            tools=[tool | secrets.get("tools", {}).get(tool.get("name"), {}) for tool in self.tools],
+            command=self.command,
+            env=secrets.get("env", {}),
+            workspace=self.workspace,
+            permissions=self.permissions,
+        )

@@ -1,0 +1,78 @@
+from collections import Counter
+
+import pytest
+
+from scheduling.engine import batches, tick
+from scheduling.models import Run
+from sessions_app.access import Actor
+from sessions_app.models import Agent
+from tests.factories import AgentFactory, UserFactory
+from tests.stepping import Engine
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+@pytest.fixture
+def burst(make_schedule):
+    def make(count, when="in 1 minute", **fields):
+        return [make_schedule(when, **fields) for _ in range(count)]
+
+    return make
+
+
+@pytest.fixture
+def neighbour(agent):
+    Agent.objects.filter(pk=agent.pk).update(shared=True)
+    return Actor.person(UserFactory())
+
+
+def test_an_agents_limit_holds_across_workers_and_hides_no_other_agent(burst, clock, user):
+    AgentFactory(owner=user, name="narrow", max_concurrency=2)
+    burst(6, agent="narrow")
+    burst(2, agent="hook")
+    clock.shift(60)
+    started = Engine(capacity=4).start() + Engine().start()
+    assert Counter(run.agent.name for run in started) == {"narrow": 2, "hook": 2}
+
+
+def test_a_worker_takes_only_its_queues(burst, clock, user):
+    AgentFactory(owner=user, name="laptop", queue="laptop")
+    burst(1, agent="laptop")
+    clock.shift(60)
+    assert Engine().start() == []
+    assert len(Engine(queues=["laptop"]).start()) == 1
+
+
+def test_one_owners_burst_does_not_keep_another_waiting(burst, neighbour, engine, clock):
+    burst(batches.SIZE + 20)
+    [single] = burst(1, "in 61 seconds", by=neighbour)
+    clock.shift(61)
+    tick.fire_due()
+    assert single.pk in {run.schedule_id for run in engine.claims.take(engine.process.pk)}
+
+
+def test_one_owner_never_fills_a_worker(burst, neighbour, clock):
+    burst(12)
+    burst(1, "in 2 minutes", by=neighbour)
+    worker = Engine(capacity=10)
+    clock.shift(60)
+    assert len(worker.start()) == 9
+    clock.shift(60)
+    assert [run.owner_id for run in worker.start()] == [neighbour.user.pk]
+
+
+def test_owners_take_turns_at_a_narrow_agent(burst, neighbour, engine, clock, agent):
+    Agent.objects.filter(pk=agent.pk).update(max_concurrency=1)
+    burst(4)
+    burst(2, "in 61 seconds", by=neighbour)
+    clock.shift(61)
+    assert [engine.deliver()[0].owner_id == neighbour.user.pk for _ in range(4)] == [False, True, False, True]
+
+
+def test_nothing_scheduled_starts_while_switched_off(burst, engine, clock, settings):
+    burst(1)
+    clock.shift(60)
+    engine.tick()
+    settings.MEANWHILE_SCHEDULES = False
+    assert engine.claim() == []
+    assert Run.objects.get().status == "queued"
