@@ -1,0 +1,36 @@
+"""The names of agents and channels: each is part of an address, and unique on the server in any letter case."""
+
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from scheduling.models import Channel
+from sessions_app.errors import Conflict, NotFound
+from sessions_app.models import Agent
+from sessions_app.text import one_line, storable
+
+Named = TypeVar("Named", Agent, Channel)
+LONGEST = 100
+
+
+class Name(serializers.RegexField):
+    def __init__(self, **kwargs: Any) -> None:
+        messages = {"invalid": "Must have no '/' or control character, and be more than dots."}
+        super().__init__(r"^(?!\.+$)[^/\x00-\x1f]+$", max_length=LONGEST, error_messages=messages, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        return " ".join(super().to_internal_value(data).split())
+
+
+def find(among: QuerySet[Named], name: str) -> Named:
+    name = one_line(storable(name), LONGEST + 1)
+    if found := among.filter(name__iexact=name).first():
+        return found
+    raise NotFound(f"There is no {among.model._meta.verbose_name} called '{name}'.")
+
+
+def check_free(row: Named) -> None:
+    if type(row).objects.filter(name__iexact=row.name).exclude(pk=row.pk).exists():
+        message = f"The name '{row.name}' is taken. Update that {row._meta.verbose_name}, or choose another."
+        raise Conflict(message, {"name": [message]})
