@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from sessions_app.agents.protocol import Spec
+from tests.agents.harness import dead_address, scripted
 from tests.agents.turns import make_turn
 from tests.support.model import Call, ModelServer
 from tests.support.opencode import Opencode, opencode_server
@@ -36,8 +37,6 @@ def shell(command):
 
 @contextmanager
 def served(folder):
-    from tests.agents.harness import dead_address, scripted
-
     with ModelServer() as model, opencode_server(folder, model.url) as opencode, dead_address() as dead:
         spec = server_spec(opencode)
         yield scripted(spec, model, lambda request: request.prompt, replace(spec, url=f"http://{dead}"))
@@ -45,8 +44,6 @@ def served(folder):
 
 @contextmanager
 def over_acp(folder):
-    from tests.agents.harness import scripted
-
     with ModelServer() as model:
         spec = acp_spec(Opencode(folder, model.url))
         yield scripted(spec, model, lambda request: request.prompt, replace(spec, command=["no-such-agent"]))

@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
@@ -16,10 +17,12 @@ from .faults import AUTH_REQUIRED, REFUSALS, classify, words_of
 from .listener import Listener
 from .process import GRACE_SECONDS, Child, running
 
+STARTS = 3
 SETUP_SECONDS = 60
 QUIET_SECONDS = 0.25
 # Shorter values of the agent's environment are switches, and hiding them would garble a message.
 SHORTEST_SECRET = 8
+STACK_FRAME = re.compile(r"^[ \t]+at .*$", re.MULTILINE)
 API_KEY = re.compile(r"api.?key", re.IGNORECASE)
 
 
@@ -90,7 +93,8 @@ class Client:
         params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
         answer = asyncio.create_task(self._request("session/prompt", params))
         try:
-            await asyncio.wait([answer, self._listener.objection], return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [answer, self._listener.objection]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
             await self._stop(answer)
         if self._listener.objection.done():
@@ -160,7 +164,8 @@ class Client:
     async def _death(self, when: str, fault: Fault) -> AgentError:
         status = await self._child.status()
         how = "closed its output" if status is None else f"exited with status {status}"
-        words = " ".join(self.redact(self._child.last_words.decode(errors="replace")).split())
+        printed = self.redact(self._child.last_words.decode(errors="replace"))
+        words = " ".join(STACK_FRAME.sub("", printed).split())
         return failure(
             (f"The command “{self._spec.command[0]}” {how} {when}", fault), words[-DETAIL_CHARACTERS:]
         )
@@ -168,8 +173,16 @@ class Client:
 
 @asynccontextmanager
 async def connected(spec: Spec, folder: Path, listener: Listener) -> AsyncIterator[Client]:
-    async with running(spec, folder) as child:
-        client = Client(spec, folder, child, listener)
-        async with client.connection:
-            await client.initialize()
-            yield client
+    """An agent that exits as it starts is tried again: copies of opencode can collide over its files."""
+    for starts_left in reversed(range(STARTS)):
+        async with running(spec, folder) as child:
+            client = Client(spec, folder, child, listener)
+            async with client.connection:
+                try:
+                    await client.initialize()
+                except AgentError:
+                    if starts_left and child.exited.is_set():
+                        continue
+                    raise
+                yield client
+                return

@@ -22,7 +22,11 @@ class OpencodeAdapter:
         model = parse_model(name) if name else None
         directory = await self._directory(turn.workspace)
         session = await (self._find if turn.external_id else self._create)(turn, directory)
-        return await Delivery(session, turn, model, self._spec.permissions).run()
+        try:
+            return await Delivery(session, turn, model, self._spec.permissions).run()
+        except AgentError as error:
+            error.args = (self._server.redact(str(error)),)
+            raise
 
     async def check(self) -> list[str]:
         listed = await self._server.at(await self._directory(""), "model")

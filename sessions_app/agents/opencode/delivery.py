@@ -73,8 +73,8 @@ class Delivery:
                 await self._admit("synthetic", f"{self._id}_{len(inputs)}", reminder(self._turn))
 
     async def _admit(self, kind: str, input_id: str, text: str) -> None:
-        await self._borrow_model()
         await self._session.until_tools_connect()
+        await self._borrow_model()
         body = {"id": input_id, "text": text, "metadata": {"own_model": self._own_model}}
         # A request that is abandoned may still arrive, and then nobody would stop its turn.
         self._admission = asyncio.create_task(self._session.admit(kind, body))

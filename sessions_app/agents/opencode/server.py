@@ -21,6 +21,7 @@ class NotFoundError(AgentError):
 class Server:
     def __init__(self, spec: Spec) -> None:
         self._endpoint = Endpoint(spec.url, [spec.api_key])
+        self.redact = self._endpoint.redact
         url = self._endpoint.url
         login = f"{url.user or 'opencode'}:{spec.api_key or url.password or ''}"
         self._headers = {
@@ -29,7 +30,7 @@ class Server:
         }
 
     async def get(self, *path: str, **query: str | int) -> Any:
-        return (await self.call("GET", *path, **query)).get("data")
+        return (await self.call("GET", *path, body=None, **query)).get("data")
 
     async def post(self, *path: str, body: Json) -> Any:
         return (await self.call("POST", *path, body=body)).get("data")

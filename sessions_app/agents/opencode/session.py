@@ -9,6 +9,8 @@ from .server import NotFoundError, Server
 
 POLL_SECONDS = 0.2
 TOOLS_SECONDS = 15
+# opencode takes up a server's tools a moment after it calls it connected, and gives no sign of that.
+REGISTER_SECONDS = 0.75
 
 
 class Session:
@@ -53,11 +55,15 @@ class Session:
         """A turn that starts while MCP servers are still connecting goes without their tools."""
         with suppress(TimeoutError):
             async with asyncio.timeout(TOOLS_SECONDS):
-                while any(
-                    server["status"]["status"] == "pending"
-                    for server in await self.server.at(self.directory, "mcp")
-                ):
+                # The servers are listed only once the folder has loaded, which this call waits for.
+                await self.server.at(self.directory, "agent")
+                while "pending" in (states := await self._mcp_states()):
                     await asyncio.sleep(POLL_SECONDS)
+                if "connected" in states:
+                    await asyncio.sleep(REGISTER_SECONDS)
+
+    async def _mcp_states(self) -> set[str]:
+        return {server["status"]["status"] for server in await self.server.at(self.directory, "mcp")}
 
     async def records_from(self, message_id: str) -> list[Json]:
         """That record and all later ones, oldest first; none if the session doesn't hold it."""
