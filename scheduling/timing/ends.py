@@ -1,0 +1,84 @@
+"""When a schedule stops."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from .durations import parse_span
+from .errors import TimingError, blaming, quote, require_text
+from .grammar.bounds import check_times
+from .moments import END_OF_DAY, find_moment, require_moment
+from .reading import Reading
+from .scanner import read_phrase
+from .words import read_words
+
+_END_PARTS = {"end", "lasts", "lasts_from_now", "times"}
+
+
+class Ends(NamedTuple):
+    at: datetime | None = None
+    times: int | None = None
+
+
+def soonest(*ends: Ends) -> Ends:
+    """The first reached wins."""
+    return Ends(
+        min((end.at for end in ends if end.at), default=None),
+        min((end.times for end in ends if end.times), default=None),
+    )
+
+
+def ends_of(reading: Reading, zone: str, now: datetime, begins: datetime) -> Ends:
+    """The end that a phrase carries. A duration counts from `begins`, unless it is "the next" so long."""
+    ends = [Ends(times=reading.times)]
+    if reading.lasts:
+        ends.append(Ends(reading.lasts.after(now if reading.lasts_from_now else begins, zone)))
+    if reading.end:
+        moment = find_moment(reading.end, zone, now, default=END_OF_DAY, whole_day=True, after=begins)
+        ends.append(Ends(moment.instant))
+    return soonest(*ends)
+
+
+def read_ends(ends: object, zone: str, now: datetime, begins: datetime) -> Ends:
+    if ends is None or (isinstance(ends, str) and ends.strip().lower() in ("", "never")):
+        return Ends()
+    with blaming("ends"):
+        reading = _from_object(ends) if isinstance(ends, dict) else _from_phrase(ends)
+        return ends_of(reading, reading.zone or zone, now, begins)
+
+
+def _from_object(ends: dict[object, object]) -> Reading:
+    for key in ends:
+        if key not in ("after", "at", "times"):
+            raise TimingError(f"'ends' takes 'after', 'at' and 'times', not {quote(key)}.")
+    reading = Reading()
+    if (after := ends.get("after")) is not None:
+        reading.lasts = parse_span(after)
+    if (at := ends.get("at")) is not None:
+        reading.end = read_moment(at)
+    if (times := ends.get("times")) is not None:
+        whole = isinstance(times, float) and times.is_integer()
+        typed = isinstance(times, str) and len(times) < 20 and times.strip().isdecimal()
+        reading.times = check_times(
+            int(times) if isinstance(times, float | str) and (whole or typed) else times
+        )
+    return reading
+
+
+def read_moment(value: object) -> Reading:
+    text = value.isoformat() if isinstance(value, datetime) else value
+    return require_moment(
+        read_phrase(require_text(text, "a time such as '2027-03-04T09:00' or 'friday 5pm'"))
+    )
+
+
+def _from_phrase(ends: object) -> Reading:
+    text = require_text(ends, "an end such as '8 hours', '5 times' or 'until friday 5pm', or an object")
+    words = read_words(text)
+    if len(words) > 2 and words[0].text == "after" and words[-1].text in ("time", "run"):
+        text = text[words[1].start :]
+    reading = read_phrase(text)
+    if reading.said - {"zone"} <= _END_PARTS and reading.said != {"zone"}:
+        return reading
+    if reading.has("step", "period"):
+        return Reading(lasts=parse_span(text))
+    return Reading(end=require_moment(reading))

@@ -1,0 +1,51 @@
+"""For how long, and how many times. "Starting" and "until" open a phrase of their own: see `scanner`."""
+
+from re import Match
+
+from ..durations import DURATION, PERIOD, read_span
+from ..errors import TimingError
+from ..reading import Reading
+from .clause import Clauses
+
+clause = Clauses()
+
+MOST_TIMES = 1_000_000_000
+
+
+def check_times(times: object) -> int:
+    if isinstance(times, bool) or not isinstance(times, int) or not 1 <= times <= MOST_TIMES:
+        raise TimingError(
+            f"The number of times must be whole, at least 1 and at most {MOST_TIMES:,}.", "ends"
+        )
+    return times
+
+
+@clause(rf"(?:for|(?:and |then )?(?:ending|end) after) ({DURATION})")
+def _lasts(reading: Reading, match: Match[str]) -> None:
+    reading.say(lasts=read_span(match[1]))
+
+
+@clause(rf"(?:for|over|during) (?:the )?next ({PERIOD})")
+def _lasts_from_now(reading: Reading, match: Match[str]) -> None:
+    reading.say(lasts=read_span(match[1]), lasts_from_now=True)
+
+
+@clause(r"for the rest of (?:the day|today)|until (?:the )?end of (?:the day|day|today)")
+def _rest_of_today(reading: Reading, match: Match[str]) -> None:
+    today = Reading()
+    today.say(days_ahead=0)
+    reading.say(end=today)
+
+
+@clause(
+    r"(?:for |(?:and |then )?(?:ending|end) after |at most |up to |max )?(\d+) (?:time|run|x)(?: in total| total)?"
+)
+@clause(r"[x×] (\d+)")
+@clause(r"(?:just |only )?once()")
+def _times(reading: Reading, match: Match[str]) -> None:
+    reading.say(times=check_times(int(match[1] or 1)))
+
+
+@clause(r"forever")
+def _forever(reading: Reading, match: Match[str]) -> None:
+    reading.say(end=None, lasts=None, times=None)

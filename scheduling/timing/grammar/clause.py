@@ -1,0 +1,36 @@
+"""A clause is a pattern over words in their one spelling, and what it says."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..reading import Reading
+
+Meaning = Callable[[Reading, re.Match[str]], None]
+
+AND = r"(?:, and|,|and|/)"
+
+
+@dataclass
+class Clause:
+    source: str
+    meaning: Meaning
+    in_moment: bool  # It can be part of what follows "starting" or "until".
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(f"(?:{self.source})(?= )", re.ASCII)
+
+
+class Clauses(list[Clause]):
+    def __call__(self, pattern: str, *, in_moment: bool = False) -> Callable[[Meaning], Meaning]:
+        def add(meaning: Meaning) -> Meaning:
+            self.append(Clause(pattern, meaning, in_moment))
+            return meaning
+
+        return add
+
+
+def several(item: str, joint: str = AND) -> str:
+    return rf"{item}(?: {joint} {item})*"

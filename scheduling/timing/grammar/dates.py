@@ -1,0 +1,157 @@
+"""Which days."""
+
+import re
+from datetime import date
+from re import Match
+
+from ..days import LAST, MONTHS, WEEKDAYS, WORKDAY, WORKWEEK
+from ..errors import TimingError, quote
+from ..reading import Reading
+from ..wall import check_year
+from ..wording import say_day
+from .clause import AND, Clauses, several
+
+clause = Clauses()
+
+DAY_NAME = f"(?:{'|'.join(WEEKDAYS)})s?"
+MONTH = f"(?:{'|'.join(MONTHS)})"
+ORDINAL = r"(?:\d+th|second|last)"
+WORKING_DAY = r"(?:weekdays?|(?:business|working|work|week) day)"
+_THROUGH = r"(?:-|to|through)"
+_DAYS_ITEM = rf"(?:(?:from )?{DAY_NAME} {_THROUGH} {DAY_NAME}|{DAY_NAME}|{WORKING_DAY}|weekends?)"
+_DAYS = rf"{_DAYS_ITEM}(?: (?:{AND} (?:every |on )?)?{_DAYS_ITEM})*"
+_MONTH_LIST = several(rf"{MONTH}(?: {_THROUGH} {MONTH})?(?! \d+(?:th)? (?![ap]m ))")
+_ORDINALS = several(rf"(?:the )?{ORDINAL}")
+_NTH = rf"({_ORDINALS}) ({DAY_NAME}|{WORKING_DAY})"
+_MONTHDAY = rf"(?:the )?(?:\d+th(?: {_THROUGH} (?:the )?\d+th)?(?: day)?|(?:second|last) day|last(?= of)|(?<=the )second)"
+_YEAR = r"(?:(?: ,)? (\d{4})(?! [ap]m ))?"
+_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
+
+
+def read_ordinal(word: str) -> int:
+    return {"second": 2, "last": LAST}.get(word) or int(word.removesuffix("th"))
+
+
+def _cycle(names: tuple[str, ...], words: str) -> set[int]:
+    """The positions of the names in a list such as "friday - monday and wednesday"."""
+    name = "|".join(names)
+    found: set[int] = set()
+    for first, last in re.findall(rf"({name})s?(?: {_THROUGH} ({name}))?", words):
+        start, length = names.index(first), (names.index(last or first) - names.index(first)) % len(names)
+        found.update((start + step) % len(names) for step in range(length + 1))
+    return found
+
+
+def _read_weekdays(words: str) -> tuple[int, ...]:
+    days = _cycle(WEEKDAYS, words)
+    days.update(WORKWEEK if re.search(WORKING_DAY, words) else ())
+    days.update((5, 6) if "weekend" in words else ())
+    return tuple(sorted(days))
+
+
+@clause(
+    rf"((?:this coming|this|coming|next) )?({'|'.join(WEEKDAYS)})(?: ,(?= (?:\S+ )?{MONTH}))?", in_moment=True
+)
+def _weekday(reading: Reading, match: Match[str]) -> None:
+    which = {"which": "next" if match[1] == "next " else "this"} if match[1] else {}
+    reading.say(weekdays=(WEEKDAYS.index(match[2]),), **which)
+
+
+@clause(rf"(?:during )?({_DAYS})")
+def _weekdays(reading: Reading, match: Match[str]) -> None:
+    reading.say(weekdays=_read_weekdays(match[1]))
+    reading.repeats = True
+
+
+@clause(rf"(?:except(?: for)?|(?:but )?not|but) (?:on )?(?:the )?({_DAYS})")
+def _skipped(reading: Reading, match: Match[str]) -> None:
+    reading.say(skipped=_read_weekdays(match[1]))
+
+
+@clause(several(f"(?:{_NTH})"), in_moment=True)
+def _nths(reading: Reading, match: Match[str]) -> None:
+    nths = {
+        (read_ordinal(nth), WEEKDAYS.index(name) if name in WEEKDAYS else WORKDAY)
+        for ordinals, said in re.findall(_NTH, match[0])
+        for name in [said.removesuffix("s")]
+        for nth in re.findall(ORDINAL, ordinals)
+    }
+    if any(nth == 0 or nth > (23 if day == WORKDAY else 5) for nth, day in nths):
+        raise TimingError("No month has that many of those days.")
+    reading.say(nths=tuple(sorted(nths)))
+
+
+@clause(several(_MONTHDAY), in_moment=True)
+@clause(r"(?<=on )day " + several(r"\d\d?(?! [ap]m )"))
+def _monthdays(reading: Reading, match: Match[str]) -> None:
+    days: set[int] = set()
+    for first, last in re.findall(rf"(\d+|second|last)(?:th {_THROUGH} (?:the )?(\d+))?", match[0]):
+        low, high = read_ordinal(first), read_ordinal(last or first)
+        if low == 0 or not low <= high <= 31:
+            raise TimingError("There is no such date: the days of a month run from the 1st to the 31st.")
+        days.update(range(low, high + 1))
+    reading.say(monthdays=tuple(sorted(days)))
+
+
+@clause(
+    r"(?:at )?(?:the )?(starting|end)(?= of (?:the |every )?(?:month|quarter|year|" + MONTH + "))",
+    in_moment=True,
+)
+def _edge_of_month(reading: Reading, match: Match[str]) -> None:
+    reading.say(monthdays=(LAST if match[1] == "end" else 1,))
+
+
+@clause(r"(?:of|in) (?:the |every |a )?(month|quarter|year)(?! hour)", in_moment=True)
+def _within(reading: Reading, match: Match[str]) -> None:
+    reading.say(within=match[1])
+    reading.repeats = True
+
+
+@clause(rf"(?:of|in|during|(?<=every)) ?(?:every )?({_MONTH_LIST}){_YEAR}", in_moment=True)
+@clause(rf"(?<=every )({_MONTH_LIST})()")
+@clause(rf"(?<=th )({MONTH}){_YEAR}", in_moment=True)
+def _months(reading: Reading, match: Match[str]) -> None:
+    months = tuple(sorted(month + 1 for month in _cycle(MONTHS, match[1])))
+    reading.say(months=months, **({"year": int(match[2])} if match[2] else {}))
+    reading.repeats |= len(months) > 1 or "every" in match[0]
+
+
+@clause(rf"(?P<month>{MONTH}) (?:the )?(?P<day>\d\d?)(?:th)?(?! [ap]m ){_YEAR}", in_moment=True)
+@clause(rf"(?P<day>\d\d?) (?:of )?(?P<month>{MONTH}){_YEAR}", in_moment=True)
+def _named_date(reading: Reading, match: Match[str]) -> None:
+    _say_date(
+        reading, int(match[3]) if match[3] else None, MONTHS.index(match["month"]) + 1, int(match["day"])
+    )
+
+
+@clause(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", in_moment=True)
+def _year_first(reading: Reading, match: Match[str]) -> None:
+    _say_date(reading, int(match[1]), int(match[2]), int(match[3]))
+
+
+@clause(r"(\d\d?)(?:/|[-.](?=\d+[-.]))(\d\d?)(?:[-/.](\d{4}|\d\d))?", in_moment=True)
+def _year_last(reading: Reading, match: Match[str]) -> None:
+    low, high = sorted((int(match[1]), int(match[2])))
+    if 1 <= low < high <= 12:
+        one, other = say_day(date(2000, low, high)), say_day(date(2000, high, low))
+        raise TimingError(f"{quote(match[0])} could be {one} or {other}. Write the month's name.")
+    year = int(match[3]) + (2000 if len(match[3]) == 2 else 0) if match[3] else None
+    _say_date(reading, year, low, high)
+
+
+def _say_date(reading: Reading, year: int | None, month: int, day: int) -> None:
+    if not (1 <= month <= 12 and 1 <= day <= 31):
+        raise TimingError("There is no such date. Write one like '4 March' or '2027-03-04'.")
+    if year is not None:
+        check_year(year)
+    reading.say(months=(month,), monthdays=(day,), **({} if year is None else {"year": year}))
+
+
+@clause("|".join(_DAYS_AHEAD), in_moment=True)
+def _days_ahead(reading: Reading, match: Match[str]) -> None:
+    reading.say(days_ahead=_DAYS_AHEAD[match[0]])
+
+
+@clause(r"(?:of )?(this|next) week", in_moment=True)
+def _weeks_ahead(reading: Reading, match: Match[str]) -> None:
+    reading.say(weeks_ahead=int(match[1] == "next"))

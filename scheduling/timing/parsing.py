@@ -1,0 +1,180 @@
+"""From what a person or a program wrote to a Timing."""
+
+import re
+from datetime import UTC, datetime
+
+from .clocks import USUAL_TIME
+from .cron import looks_like_cron, read_cron
+from .durations import parse_span
+from .ends import Ends, ends_of, read_ends, read_moment, soonest
+from .errors import MAX_PHRASE, TimingError, quote, require_text
+from .grammar.periods import say_every
+from .grammar.times import NOW
+from .moments import DATE_PARTS, END_OF_DAY, TIME_PARTS, find_moment, names_a_time
+from .reading import Reading, SaidTwice
+from .repeats import begin, find_start, repeating_rule
+from .rules import Once, Rule, WallClock, Window
+from .scanner import read_phrase
+from .timing import Timing
+from .wall import check_year, to_instant
+from .wording import listed, say_rule
+from .zones import find_zone
+
+_SHAPES = ("in", "at", "every", "cron")
+_EXTRAS = ("start", "between", "days")
+_WANTED = "a phrase such as 'every 30 minutes', a cron line, or an object with 'in', 'at', 'every' or 'cron'"
+
+
+def parse(when: object, *, zone: str, now: datetime, ends: object = None) -> Timing:
+    """A timing with a slot after `now`, or a TimingError that says why not."""
+    reading, line = _read_object(when) if isinstance(when, dict) else _read_text(require_text(when, _WANTED))
+    return build(reading, line, zone=zone, now=now, ends=ends)
+
+
+def parse_instant(text: object, *, zone: str, now: datetime) -> datetime:
+    """One moment, which may be past. A day with no time is its start."""
+    if isinstance(text, str):  # In a query string, an offset's "+" arrives as a space.
+        text = re.sub(r"(T[\d:.]{5,30}) (\d\d:?\d\d)$", r"\1+\2", text)
+    reading, now = read_moment(text), now.astimezone(UTC)
+    if reading.delay is NOW:
+        return now
+    return find_moment(reading, find_zone(zone), now, default=0, whole_day=True).instant
+
+
+def build(
+    reading: Reading, line: WallClock | None, *, zone: str, now: datetime, ends: object = None
+) -> Timing:
+    check_year(now.year)
+    zone, now = find_zone(zone), now.astimezone(UTC)
+    zone = reading.zone or (reading.start.zone if reading.start else "") or zone
+    rule: Rule
+    if line or reading.repeats or (len(reading.monthdays) + len(reading.nths) > 1 and not reading.months):
+        one_day = _confine_to_day(reading, zone, now)
+        start = find_start(reading, zone, now)
+        rule = begin(line, start, zone, now) if line else repeating_rule(reading, start, zone, now)
+        begins = max(start.instant, now) if start else now
+        own = soonest(one_day, ends_of(reading, zone, now, begins))
+    else:
+        rule, begins, own = _once(reading, zone, now), now, Ends()
+    if isinstance(rule, WallClock | Window) and not line and len(say_rule(rule)) > MAX_PHRASE:
+        raise TimingError("That is too many times and days for one phrase. Use a cron line.")
+    return Timing(rule, zone, *soonest(own, read_ends(ends, zone, now, begins))).checked(now)
+
+
+def _once(reading: Reading, zone: str, now: datetime) -> Once:
+    if reading.has("window", "marks", "skipped", "start", "end", "lasts") or reading.times not in (None, 1):
+        raise TimingError("Say how often, as in 'every 30 minutes' or 'daily'.")
+    return Once(find_moment(reading, zone, now, default=USUAL_TIME, whole_day=False).instant)
+
+
+def _confine_to_day(reading: Reading, zone: str, now: datetime) -> Ends:
+    """Turns the day of "every hour tomorrow" into a start, and gives the end."""
+    dated = reading.has("days_ahead", "weeks_ahead", "which", "year") or (
+        len(reading.months) == len(reading.monthdays) == 1
+    )
+    if not (dated and reading.step) or reading.has("period", "start", "skipped"):
+        return Ends()
+    day, blank = Reading(), Reading()
+    for name in reading.said & {*DATE_PARTS, "which"}:
+        day.say(**{name: getattr(reading, name)})
+        setattr(reading, name, getattr(blank, name))
+        reading.said.remove(name)
+    midnight = find_moment(day, zone, now, default=0, whole_day=True)
+    opens, closes = reading.window or (0, END_OF_DAY)
+    if (first := to_instant(zone, midnight.day, opens)) > now:
+        reading.start = read_moment(first)
+    reading.business = False
+    return Ends(to_instant(zone, midnight.day, closes))
+
+
+def _read_text(text: str) -> tuple[Reading, WallClock | None]:
+    if looks_like_cron(text):
+        return _read_line(text)
+    return check_bounds(read_phrase(text)), None
+
+
+def _read_line(text: str) -> tuple[Reading, WallClock]:
+    line, zone = read_cron(text)
+    return Reading(zone=zone or ""), line
+
+
+def check_bounds(reading: Reading) -> Reading:
+    """Refuses a start or an end whose time of day may have been meant for every day."""
+    bounds = [bound for bound in (reading.start, reading.end) if bound and not bound.has(*DATE_PARTS)]
+    if reading.step and not reading.window and reading.has("weekdays", "skipped", "period"):
+        if any(bound.has(*TIME_PARTS) for bound in bounds):
+            raise TimingError("Give both ends of each day's window, as in 'from 9am to 5pm', or add a date.")
+    timeless = not reading.has("step", "marks", *TIME_PARTS) and not (
+        reading.start and names_a_time(reading.start)
+    )
+    if reading.repeats and timeless and reading.end and reading.end.has(*TIME_PARTS):
+        raise TimingError(
+            "That time could be when it runs or when it ends. "
+            "Give the time that it runs first, as in 'daily at 9am until Friday'."
+        )
+    return reading
+
+
+def _read_object(when: dict[object, object]) -> tuple[Reading, WallClock | None]:
+    for key in when:
+        if key not in _SHAPES + _EXTRAS:
+            raise TimingError(f"'when' takes {listed(map(repr, _SHAPES + _EXTRAS))}, not {quote(key)}.")
+    given = {key: value for key, value in when.items() if value is not None}
+    shapes = [shape for shape in _SHAPES if shape in given]
+    if len(shapes) != 1:
+        advice = " For the first run of a repeating schedule, use 'start'." if shapes else ""
+        raise TimingError(f"'when' needs exactly one of {listed(map(repr, _SHAPES), 'or')}.{advice}")
+    shape, value = shapes[0], given.pop(shapes[0])
+    if shape in ("in", "at") and given:
+        raise TimingError(f"{quote(next(iter(given)))} goes with 'every', not with '{shape}'.")
+    if shape == "at":
+        return read_moment(value), None
+    if shape == "in":
+        reading = Reading()
+        reading.say(delay=parse_span(value))
+        return reading, None
+    reading, line = _read_line(require_text(value, "a cron line")) if shape == "cron" else _read_every(value)
+    for key, extra in given.items():
+        if line and key != "start":
+            raise TimingError(f"A cron line gives its own days and hours, so it takes no {quote(key)}.")
+        try:
+            _add_extra(reading, key, extra)
+        except SaidTwice:
+            raise TimingError(f"{quote(key)} is given twice: 'every' has it too.") from None
+    return reading, line
+
+
+def _read_every(value: object) -> tuple[Reading, WallClock | None]:
+    if not isinstance(value, str):
+        reading = Reading()
+        say_every(reading, parse_span(value))
+        return reading, None
+    text = require_text(value, "an interval such as '30m'")
+    try:
+        reading, line = _read_text(text)
+        if line or reading.repeats:
+            return reading, line
+        raise TimingError(f"{quote(text)} happens once. Use 'at' for that, or say how often.")
+    except TimingError as error:
+        try:  # The key may be the phrase's first word: {"every": "monday at 9am"}.
+            return check_bounds(read_phrase(f"every {text}")), None
+        except TimingError:
+            raise error from None
+
+
+def _add_extra(reading: Reading, key: object, value: object) -> None:
+    if key == "start":
+        reading.say(start=read_moment(value))
+        return
+    joint, example = (" to ", '["09:00", "17:00"]') if key == "between" else (", ", '["mon", "thu"]')
+    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+        value = joint.join(value)
+    extra = read_phrase(require_text(value, f"'{key}' as a list, such as {example}"))
+    if key == "between" and extra.window and extra.said <= {"window", "business"}:
+        reading.say(window=extra.window)
+    elif key == "days" and extra.said == {"weekdays"}:
+        reading.say(weekdays=extra.weekdays)
+        if reading.step and not reading.window and len(extra.weekdays) == 7:
+            reading.window = (0, END_OF_DAY)
+    else:
+        raise TimingError(f"Give '{key}' as a list, such as {example}.")

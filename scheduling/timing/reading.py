@@ -1,0 +1,58 @@
+"""What a phrase said, before any of it is set against the calendar."""
+
+from dataclasses import dataclass, field
+
+from .clocks import Clock
+from .durations import Span
+from .errors import TimingError
+
+
+class SaidTwice(TimingError):
+    """A phrase gave the same kind of thing twice."""
+
+
+@dataclass
+class Reading:
+    # How often.
+    repeats: bool = False
+    step: int = 0  # Elapsed seconds.
+    period: Span | None = None  # Whole days, or whole months.
+    per_period: int = 0  # The 3 of "3 times a day".
+    # Which days.
+    weekdays: tuple[int, ...] = ()
+    skipped: tuple[int, ...] = ()
+    nths: tuple[tuple[int, int], ...] = ()
+    monthdays: tuple[int, ...] = ()
+    months: tuple[int, ...] = ()
+    year: int | None = None
+    within: str = ""  # "of the month", "quarter" or "year".
+    days_ahead: int | None = None
+    which: str = ""  # "this" or "next" Monday.
+    weeks_ahead: int | None = None
+    # What time.
+    clocks: tuple[Clock, ...] = ()
+    parts: tuple[str, ...] = ()
+    marks: tuple[int, ...] = ()  # Seconds past each hour.
+    window: tuple[int, int] | None = None
+    business: bool = False  # "Business hours" also means weekdays, unless other days are named.
+    delay: Span | None = None
+    stamp: str = ""
+    zone: str = ""
+    # From when, and until when.
+    start: "Reading | None" = None
+    end: "Reading | None" = None
+    lasts: Span | None = None
+    lasts_from_now: bool = False
+    times: int | None = None
+
+    said: set[str] = field(default_factory=set)
+
+    def say(self, **values: object) -> None:
+        """Records all of the values, or none if one of them has been given already."""
+        if not self.said.isdisjoint(values):
+            raise SaidTwice("That gives the same thing twice.")
+        self.said.update(values)
+        vars(self).update(values)
+
+    def has(self, *names: str) -> bool:
+        return not self.said.isdisjoint(names)

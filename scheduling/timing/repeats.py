@@ -1,0 +1,167 @@
+"""Turns a reading that repeats into a rule."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import TypeVar
+
+from .clocks import USUAL_TIME, settle_times
+from .days import WEEKDAYS, WORKWEEK, Days
+from .durations import Span
+from .errors import TimingError
+from .moments import Moment, calendar_days, find_moment, names_a_time
+from .reading import Reading
+from .rules import Elapsed, Rule, WallClock, Window
+from .wall import DAY, HOUR, SECOND, TICK, round_up, to_wall
+from .wording import ordinal
+
+_ByDay = TypeVar("_ByDay", WallClock, Window)
+
+
+def find_start(reading: Reading, zone: str, now: datetime) -> Moment | None:
+    if reading.start is None:
+        return None
+    own_times = reading.step or reading.has("clocks", "parts", "marks") or not reading.has("period")
+    moment = find_moment(reading.start, zone, now, default=0 if own_times else USUAL_TIME, whole_day=True)
+    if reading.start.zone not in ("", zone):
+        return Moment(moment.instant, *to_wall(zone, round_up(moment.instant)))
+    return moment
+
+
+def repeating_rule(reading: Reading, start: Moment | None, zone: str, now: datetime) -> Rule:
+    if reading.has("delay", "stamp", "days_ahead", "weeks_ahead", "which", "year"):
+        raise TimingError("That both repeats and names one moment. To begin there, put 'starting' before it.")
+    days = _days(reading)
+    if reading.step or reading.marks:
+        return _within_days(reading, days, start, zone, now)
+    if reading.window:
+        raise TimingError("Say how often within that window, as in 'every 30 minutes from 9am to 5pm'.")
+    times = settle_times(reading.clocks, reading.parts)
+    _check_count(reading, days, times)
+    if times:
+        days, times = _past_midnight(days, times)
+    elif start and reading.start and names_a_time(reading.start):
+        times = (start.time,)
+    elif start or days != Days(every=days.every, unit=days.unit) or not days.every:
+        times = (USUAL_TIME,)
+    else:
+        today, time = to_wall(zone, round_up(now))
+        rule = WallClock(days._replace(anchor=today.toordinal()).pinned_to(today), None, (time,))
+        return replace(rule, start=rule.next_after(round_up(now), zone))
+    return begin(WallClock(days, None, times), start, zone, now)
+
+
+def begin(rule: _ByDay, start: Moment | None, zone: str, now: datetime) -> _ByDay:
+    """Sets a rule going. A period counts from the first day that fits the rest of the rule."""
+    days = rule.days
+    if not days.every:
+        return replace(rule, start=start.instant) if start and start.instant > now else rule
+    after = start.instant - TICK if start else now
+    if start and isinstance(rule, WallClock) and days == Days(every=days.every, unit=days.unit):
+        anchor: int | None = start.day.toordinal()
+    else:
+        anchor = replace(rule, days=days._replace(every=0)).next_day(after, zone)
+    if anchor is None:
+        return rule
+    days = days._replace(anchor=anchor).pinned_to(datetime.fromordinal(anchor).date())
+    rule = replace(rule, days=days)
+    return replace(rule, start=rule.next_after(after, zone))
+
+
+def _within_days(reading: Reading, days: Days, start: Moment | None, zone: str, now: datetime) -> Rule:
+    step = reading.step or HOUR
+    if reading.has("clocks", "parts") or reading.per_period > 1:
+        raise TimingError(
+            "An interval has no time of day. Write 'every 2 hours starting at 9am', "
+            "'every 2 hours from 9am to 5pm' or 'daily at 9am'."
+        )
+    every_day = days == Days() and not reading.window
+    if every_day and not reading.marks:
+        return Elapsed(step, start.instant if start else now + SECOND * step)
+    if every_day and len(reading.marks) == 1 and step % HOUR == 0:
+        after = start.instant - TICK if start else now
+        wait = (reading.marks[0] - to_wall(zone, after)[1] - 1) % HOUR + 1
+        return Elapsed(step, after.replace(microsecond=0) + SECOND * wait)
+    opens, closes = reading.window or (0, DAY - 1)
+    if reading.marks:
+        times = tuple(
+            t for hour in range(0, 2 * DAY, HOUR) for m in reading.marks if opens <= (t := hour + m) <= closes
+        )
+        if step != HOUR or not times:
+            raise TimingError(
+                "Minutes past the hour go with 'every hour'. Or write 'every 2h from 9:15am to 5pm'."
+            )
+        days, times = _past_midnight(days, times)
+        return begin(WallClock(days, None, times), start, zone, now)
+    if step >= DAY:
+        raise TimingError(
+            "With days or a window, the interval must be under 24 hours. Try 'weekdays at 9am'."
+        )
+    return begin(Window(days, None, step, opens, closes), start, zone, now)
+
+
+def _past_midnight(days: Days, times: tuple[int, ...]) -> tuple[Days, tuple[int, ...]]:
+    """Moves "Friday night at 1am" to Saturday."""
+    if times[-1] >= DAY and days != Days(every=days.every, unit=days.unit):
+        if times[0] < DAY or days != Days(days.weekdays):
+            raise TimingError(
+                "A time after midnight falls on the next day. Name that day, as in 'Saturday at 1am'."
+            )
+        days = Days(tuple(sorted((day + 1) % 7 for day in days.weekdays)))
+    return days, tuple(sorted({time % DAY for time in times}))
+
+
+def _days(reading: Reading) -> Days:
+    days, period = calendar_days(reading), reading.period
+    if reading.business and not reading.has("weekdays", "period", "monthdays", "nths"):
+        days = days._replace(weekdays=tuple(day for day in WORKWEEK if day not in reading.skipped))
+    dated = days.monthdays or days.nths
+    if sum(map(bool, (days.weekdays, days.monthdays, days.nths))) > 1:
+        raise TimingError("Give days of the week or days of the month. For both, make two schedules.")
+    if len(days.nths) == 1 and not (period or days.months or reading.within) and days.nths[0][0] > 1:
+        nth, name = days.nths[0][0], (*WEEKDAYS, "weekday")[days.nths[0][1]].title()
+        raise TimingError(
+            f"That could be 'the {ordinal(nth)} {name} of every month' or a step of weeks, "
+            f"as in 'every other {name}' or 'every {nth} weeks on {name}'. Say which."
+        )
+    if period is None:
+        return days
+    if period.months:
+        return _monthly(days, period.months)
+    if dated and period.days > 1:
+        raise TimingError("Days of the month go with months, as in 'every month on the 1st'.")
+    if period.days == 1 and (days != Days() or reading.step or reading.has("clocks", "parts", "marks")):
+        return days
+    if period.days == 7 and days.weekdays:
+        return days
+    if period.days % 7:
+        return days._replace(every=period.days)
+    return days._replace(every=period.days // 7, unit="week")
+
+
+def _monthly(days: Days, months: int) -> Days:
+    dated = days.monthdays or days.nths
+    if days.weekdays:
+        raise TimingError("Say which days of the month, as in 'the first Monday of every month'.")
+    if months == 1 and dated and len(days.months) != 1:
+        return days
+    if months == 12 and dated and days.months:
+        return days
+    if days.months and (months % 12 or len(days.months) > 1):
+        raise TimingError("Named months go with years, as in 'every year on 4 March'.")
+    if months % 12 == 0 and bool(dated) != bool(days.months):
+        raise TimingError("Give both the day and the month, as in 'every year on 4 March'.")
+    return days._replace(every=months, unit="month")
+
+
+def _check_count(reading: Reading, days: Days, times: tuple[int, ...]) -> None:
+    """Takes "twice a day" only with the two times."""
+    if not reading.per_period or not reading.period:
+        return
+    count = len(times) or 1
+    if reading.period == Span(days=1):
+        advice = "which times, as in 'daily at 9am and 5pm', or give an interval, as in 'every 12 hours'"
+    else:
+        advice = "which days, as in 'Monday and Thursday' or 'the 1st and 15th of every month'"
+        count *= (len(days.weekdays) + len(days.monthdays) + len(days.nths) or 1) * (len(days.months) or 1)
+    if count != reading.per_period:
+        raise TimingError(f"To make it {reading.per_period} in each period, say {advice}.")

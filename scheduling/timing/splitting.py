@@ -1,0 +1,89 @@
+"""Finds where the timing ends and the prompt begins in `/schedule <phrase> <prompt>`."""
+
+import re
+from datetime import datetime
+
+from .clocks import PART
+from .cron import is_cron_field, looks_like_cron
+from .durations import UNIT
+from .errors import MAX_PHRASE, TimingError
+from .grammar.dates import DAY_NAME, MONTH, WORKING_DAY
+from .grammar.periods import ADVERBS
+from .parsing import parse
+from .reading import SaidTwice
+from .scanner import Scanner
+from .timing import Timing
+
+_CRON = re.compile(r"""(["'`]).+?\1|@\w+|(?:\S*tz=\S+\s+)?\S+(?:\s+\S+){4}""", re.IGNORECASE)
+_CRON_ZONE = re.compile(
+    r"\s+(?:utc|(?:africa|america|asia|australia|europe|pacific)/\S+)(?!\S)", re.IGNORECASE
+)
+# A colon, a spaced dash or a line break ends the phrase; so does "Monday's", which belongs to the prompt.
+_BOUNDARY = re.compile(
+    r":(?!\d)|[\r\n]|\s[-–—]+\s+(?!\d|noon|midnight|(?:mon|tue|wed|thu|fri|sat|sun))|\s\w+['’]s\b", re.I
+)
+_SEPARATOR = re.compile(r"[\s,;]*(?:[:.]\s|:|[-–—]+\s)?\s*")
+_TIME_WORD = rf"(?:[:+-]?\d\S*|{UNIT}|{DAY_NAME}|{WORKING_DAY}|weekends?|{MONTH}|{PART}|noon|midnight|today|tomorrow|holidays?)"
+_MORE_TIMING = re.compile(
+    r"(?:[,;(] )*(?:(?:except|unless|until|through|every|other|between|but|or|at|[ap]m|past|ago|oclock) "
+    rf"|(?:(?:and|on|in|of|from|for|to|by|before|after|around|about|starting|ending|not|only|during|then|-|/) )+"
+    rf"(?:(?:the|a|next|this|last|every|at|few|public|bank) )*{_TIME_WORD} )"
+)
+_DESCRIBES_THE_PROMPT = re.compile(rf"(?:{'|'.join(ADVERBS)}|nightly|{PART}) ")
+
+
+def split_phrase(text: str, *, zone: str, now: datetime) -> tuple[str, str]:
+    """The longest leading run of words that is a timing, and the rest as it was typed."""
+    text = text.strip()
+    head = text[: MAX_PHRASE + 1]
+    end = _cron_end(head) if looks_like_cron(" ".join(head.split()[:3] * 2)) else _phrase_end(head, zone, now)
+    parse(text[:end], zone=zone, now=now)
+    separator = _SEPARATOR.match(text, end)
+    return text[:end], text[separator.end() if separator else end :]
+
+
+def _cron_end(head: str) -> int:
+    line = _CRON.match(head)
+    if not line:
+        return len(head)
+    if named := _CRON_ZONE.match(head, line.end()):
+        return named.end()
+    sixth = re.match(r"[ \t]+(\S+)", head[line.end() :])
+    if sixth and not line[1] and (is_cron_field(sixth[1]) or re.fullmatch(r"[A-Z]{3}[-,][A-Z,-]+", sixth[1])):
+        return line.end() + sixth.end()
+    return line.end() - line[0].endswith(":")
+
+
+def _phrase_end(head: str, zone: str, now: datetime) -> int:
+    boundary = _BOUNDARY.search(head)
+    scanner = Scanner(head[: boundary.start()] if boundary else head)
+    positions = [0]
+    try:
+        for _ in scanner.steps():
+            positions.append(scanner.position)
+    except SaidTwice:
+        if not _DESCRIBES_THE_PROMPT.fullmatch(scanner.line, scanner.position, scanner.attempted):
+            raise scanner.said_twice() from None
+    if not scanner.words:
+        return 0
+    end = scanner.source_offset(scanner.position)
+    if not end or re.match(r"[^\s,;:.)]", head[end:]) or re.match(r"[ ,]*\d", scanner.text[end:]):
+        raise scanner.not_understood()
+    whole = Scanner(head) if boundary and boundary[0] in "\r\n" else scanner
+    if _MORE_TIMING.match(whole.line, scanner.position):
+        whole.position = scanner.position
+        raise TimingError(f"{whole.not_understood()} If that is the prompt, put a colon before it.")
+    if len(positions) > 2 and _DESCRIBES_THE_PROMPT.fullmatch(scanner.line, *positions[-2:]):
+        # In "Mondays at 9am weekly report", the word adds nothing to the timing, so it is the prompt's.
+        shorter = scanner.source_offset(positions[-2])
+        without = _timing(head[:shorter], zone, now)
+        if without and scanner.text[end:].strip() and _timing(head[:end], zone, now) in (without, None):
+            return shorter
+    return end + head[end:].startswith(")")
+
+
+def _timing(phrase: str, zone: str, now: datetime) -> Timing | None:
+    try:
+        return parse(phrase, zone=zone, now=now)
+    except TimingError:
+        return None
