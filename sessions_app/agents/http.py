@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
@@ -84,6 +85,7 @@ class Endpoint:
     def __init__(self, url: str, secrets: Iterable[str] = ()) -> None:
         self.url = parse_url(url)
         self.host = self.url.host_port_subcomponent or "The agent"
+        self.proxy = proxy_for(self.url)
         hidden = {*secrets, self.url.raw_query_string, *self.url.query.values()}
         hidden |= {self.url.password or self.url.user or "", self.url.raw_password or ""}
         hidden |= {part for part in self.url.raw_parts if len(part) >= SHORTEST_PATH_SECRET}
@@ -105,7 +107,7 @@ class Endpoint:
             self._session = pool.join()
         try:
             async with self._session.request(
-                method, url or self.url, headers=headers, data=body, allow_redirects=False
+                method, url or self.url, headers=headers, data=body, allow_redirects=False, proxy=self.proxy
             ) as response:
                 content = await read_body(response, limit)
                 return Response(response.status, response.headers, content, response.charset)
@@ -161,6 +163,16 @@ def parse_url(text: str) -> URL:
     return url if url.scheme in ("http", "https") else URL()
 
 
+def proxy_for(url: URL) -> str | None:
+    """HTTPS_PROXY, for encrypted calls that leave this machine."""
+    if url.scheme != "https" or url.host in (None, "localhost", "127.0.0.1", "::1"):
+        return None
+    proxy = getproxies().get("https")
+    if not proxy or proxy_bypass(str(url.host_port_subcomponent)):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
 async def read_body(response: aiohttp.ClientResponse, limit: int = MAX_REPLY_BYTES) -> bytes:
     """Stops at the limit, counted after decompression. Of an error page, the start is enough."""
     body = bytearray()
@@ -182,6 +194,8 @@ def why_unreached(error: Exception) -> str:
     match error:
         case aiohttp.ConnectionTimeoutError():
             return f"no connection within {pool.CONNECT_SECONDS} seconds"
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
+            return "the proxy in HTTPS_PROXY did not let the call through"
         case aiohttp.ClientConnectorDNSError():
             return "the host name was not found"
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as bad):

@@ -6,7 +6,6 @@ from functools import lru_cache
 from .protocol import Spec
 
 PROVIDER_URLS = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
-REPORT_THEIR_COST = frozenset({"acp", "opencode", "webhook"})
 
 
 def address(spec: Spec) -> str:
@@ -14,10 +13,8 @@ def address(spec: Spec) -> str:
 
 
 def has_price(spec: Spec, model: str = "") -> bool:
-    """Whether runs can have a cost in dollars: by the price list, or because the agent reports its own."""
-    if spec.kind != "chat":
-        return spec.kind in REPORT_THEIR_COST
-    return is_listed(address(spec), model or spec.model)
+    """Whether the price list has this model, or the agent's own. Other kinds report their cost, if any."""
+    return spec.kind == "chat" and is_listed(address(spec), model or spec.model)
 
 
 @lru_cache(maxsize=1024)

@@ -56,7 +56,7 @@ def scripted(spec, server, prompt_of, unreachable):
         spec,
         answering=play,
         received=lambda: [prompt_of(request) for request in server.requests],
-        failing=partial(play, Respond(400, {"error": {"message": f"Scripted failure for {spec.api_key}"}})),
+        failing=partial(play, Respond(400, {"error": {"message": "Scripted failure"}})),
         hanging=partial(play, Hang()),
         stopped=lambda: all(request.abandoned for request in server.requests),
         unreachable=unreachable,

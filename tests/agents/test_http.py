@@ -11,7 +11,7 @@ import pytest
 import uvloop
 
 from sessions_app.agents import pool
-from sessions_app.agents.http import retry_after
+from sessions_app.agents.http import Endpoint, retry_after
 from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault, Spec
 from tests.agents.harness import dead_address
 from tests.agents.turns import connected, failure, make_turn, run, send, until
@@ -136,6 +136,16 @@ def test_https_to_a_plain_server_names_the_cause(hook):
     error = failure(send, at(hook.url.replace("http:", "https:")))
     assert error.fault is Fault.PASSING
     assert "TLS" in str(error)
+
+
+def test_encrypted_calls_go_through_the_proxy_unless_they_are_exempt(hook, monkeypatch):
+    monkeypatch.setenv("https_proxy", f"me:proxy-secret@127.0.0.1:{hook.port}")
+    monkeypatch.setenv("no_proxy", "inside.invalid")
+    error = failure(send, at("https://agent.invalid/hook"))
+    assert error.fault is Fault.PASSING
+    assert str(error).endswith("agent.invalid: the proxy in HTTPS_PROXY did not let the call through.")
+    for url in "https://inside.invalid", "https://localhost:8443", "http://agent.invalid":
+        assert Endpoint(url).proxy is None
 
 
 @pytest.mark.parametrize("url", ["", "localhost:8000", "ftp://127.0.0.1/", "http://", "http://[::1"])

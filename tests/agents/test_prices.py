@@ -35,12 +35,8 @@ def test_an_override_is_priced_in_place_of_the_agents_model():
     assert not has_price(Spec("model", "chat", model="gpt-4o-mini"), "no-such-model")
 
 
-def test_kinds_that_cannot_report_a_cost_have_no_price():
-    assert [has_price(Spec("agent", kind)) for kind in ("webhook", "reminder", "callback")] == [
-        True,
-        False,
-        False,
-    ]
+def test_only_chat_agents_are_priced_by_the_list():
+    assert not has_price(Spec("coder", "acp", model="gpt-4o-mini"))
 
 
 def test_openais_cached_tokens_cost_less():

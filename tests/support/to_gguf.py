@@ -1,4 +1,4 @@
-"""Turns SmolLM2's published bfloat16 weights into the GGUF file that llama-server reads."""
+"""Turns SmolLM2's published bfloat16 weights into an 8-bit GGUF file that llama-server reads."""
 
 import json
 import struct
@@ -18,8 +18,9 @@ def convert(folder, target):
     for name, values in read_tensors(folder / "model.safetensors"):
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             values = interleave(values, config["hidden_size"] // config["num_attention_heads"])
-        precision = np.float16 if values.ndim == 2 else np.float32
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values.astype(precision))
+        kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
+        packed = gguf.quantize(values, kind)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), packed, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

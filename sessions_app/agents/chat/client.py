@@ -12,6 +12,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import httpx2
+from openai import AsyncOpenAI
 from yarl import URL
 
 from .. import prices
@@ -23,7 +24,6 @@ from .refusals import refusal
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
-    from openai import AsyncOpenAI
 
 # The SDKs add others from the environment, which are meant for some other program's account.
 SDK_HEADERS = frozenset({"accept", "anthropic-version", "content-type", "user-agent"})
@@ -112,7 +112,7 @@ class Client:
 
     async def _load(self) -> "AsyncOpenAI | AsyncAnthropic":
         async with self._loading:
-            # An SDK takes up to two seconds to import, which other agents' calls should not wait for.
+            # Anthropic's SDK takes two seconds to import, which other agents' calls should not wait for.
             self._sdk = self._sdk or await asyncio.to_thread(load_sdk, self._spec, self.endpoint)
             return self._sdk
 
@@ -127,9 +127,7 @@ def load_sdk(spec: Spec, endpoint: Endpoint) -> "AsyncOpenAI | AsyncAnthropic":
 
         sdk = anthropic.AsyncAnthropic(http_client=wire, open_telemetry=False, **options)
     else:
-        import openai
-
-        sdk = openai.AsyncOpenAI(http_client=wire, **options)
+        sdk = AsyncOpenAI(http_client=wire, **options)
     sdk._platform = "Unknown"  # Else each call of the first burst takes a thread to find it out.
     prices.has_price(spec)  # Loads the price list here, off the loop.
     return sdk

@@ -35,6 +35,7 @@ class HttpTransport:
             headers=self._headers,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             verify=tls_context(),
+            proxy=self._endpoint.proxy,
             trust_env=False,
             event_hooks={"response": [self._note]},
         ) as client:

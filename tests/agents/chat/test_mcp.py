@@ -121,14 +121,14 @@ def test_a_program_ends_with_a_cancelled_turn_and_a_turn_with_its_program(spec, 
         ({"url": "weather"}, Fault.PERMANENT, "not a valid"),
     ],
 )
-def test_a_server_that_cannot_be_used_is_named_with_the_cause(spec, model, url, server, fault, words):
+def test_a_server_that_cannot_be_used_is_named_with_the_cause(spec, model, url, caplog, server, fault, words):
     with dead_address() as dead:
         address = {"url": server["url"].format(url=url, dead=dead)} if "url" in server else {}
         for act in check, send:
             error = failure(act, using(spec, **server | address))
             assert str(error).startswith("The MCP server “weather” can't be used.")
             assert words in str(error)
-            assert "mcp-secret" not in str(error)
+            assert "mcp-secret" not in str(error) + caplog.text
             assert error.fault is fault
     assert model.requests == []
 

@@ -1,0 +1,56 @@
+"""Both APIs against a real model."""
+
+from dataclasses import replace
+
+import pytest
+
+from sessions_app.agents.chat import messages
+from sessions_app.agents.protocol import Fault, Spec
+from tests.agents.harness import KEY
+from tests.agents.turns import check, failure, make_tool, make_turn, send
+from tests.support.llama import MODEL, llama_server
+
+QUESTION = "What is the capital of France?"
+
+
+@pytest.fixture(scope="module")
+def url():
+    with llama_server(key=KEY, longest_reply=16) as url:
+        yield url
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def spec(request, url, monkeypatch):
+    monkeypatch.setattr(messages, "MAX_TOKENS", 16)  # A request's own limit overrides the server's.
+    return Spec("llama", "chat", url, KEY, request.param, MODEL)
+
+
+def test_it_answers_with_tools_on_offer_and_reports_tokens_but_no_price(spec):
+    reply = send(spec, make_turn(QUESTION, tools=[make_tool()], note="Answer briefly."))
+    assert "Paris" in reply.text
+    assert reply.usage.input_tokens > 10
+    assert reply.usage.output_tokens > 0
+    assert reply.usage.cost_usd is None
+
+
+def test_a_history_that_overflows_its_context_is_cut_to_the_last_exchange(spec):
+    old = [("user", "Count."), ("assistant", "1234567890" * 300)]
+    last = [("user", "My name is Alice."), ("assistant", "Nice to meet you, Alice.")]
+    cut, short, none = (send(spec, make_turn(QUESTION, history=h)) for h in (old * 3 + last, last, []))
+    assert "Paris" in cut.text
+    assert cut.usage.input_tokens == short.usage.input_tokens > none.usage.input_tokens
+
+
+def test_a_prompt_that_overflows_alone_names_the_cause(spec):
+    error = failure(send, spec, make_turn("1234567890" * 300))
+    assert error.fault is Fault.FINAL
+    assert "context size" in str(error)
+
+
+def test_a_long_answer_is_cut_off(spec):
+    assert send(spec, make_turn("Write a long story about a dragon.")).cut_off
+
+
+def test_a_check_proves_the_key(spec):
+    assert check(spec) == [MODEL]
+    assert "refused the key" in str(failure(check, replace(spec, api_key="wrong")))
