@@ -1,0 +1,1 @@
+"""Results that leave Meanwhile: `outbox` queues, `delivery` claims and retries, `sending` sends."""
