@@ -16,6 +16,7 @@ MANAGEMENT = {
     "token": "create, list or revoke API tokens",
     "migrate": "set up or upgrade the database",
     "doctor": "say what is wrong, and the fix",
+    "health": "fail unless a role is at work on this machine, for health checks",
     "backup": "copy everything to a file",
     "restore": "copy everything in from a backup",
 }

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.needs import LEFT_OUT
 
-pytest_plugins = ["tests.support.clusters"]
+pytest_plugins = ["tests.fixtures", "tests.support.clusters"]
 
 
 def pytest_configure(config):

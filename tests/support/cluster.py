@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psycopg
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from . import template
 from .client import Api
@@ -30,7 +31,8 @@ class Cluster:
     """`embedded` is `meanwhile serve` on SQLite; `scaled` is web, beats and workers on PostgreSQL and Redis.
 
     In embedded mode `web`, `beats[0]` and `workers[0]` are the same Process. `redis` is the cluster's own;
-    `postgres` can be stopped only with `own_postgres`. `env` may be changed between starts.
+    `postgres` can be stopped only with `own_postgres`. `token` and `password` are those of the user
+    `admin`. `env` may be changed between starts.
     """
 
     def __init__(self, mode, folder, env=None, *, beats=1, workers=1, own_postgres=False):
@@ -41,6 +43,7 @@ class Cluster:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.token = f"mw_{secrets.token_hex(24)}"
+        self.password = secrets.token_hex(8)
         self.api = Api(self.url, self.token)
         self.env = template.environment(self.home, **(env or {}))
         self.own_postgres = own_postgres
@@ -89,6 +92,8 @@ class Cluster:
             self.env |= {"DATABASE_URL": url, "REDIS_URL": self.redis.url}
         digest = hashlib.sha256(self.token.encode()).hexdigest()
         self.sql("UPDATE sessions_app_token SET digest = %s, prefix = %s", [digest, self.token[:11]])
+        password = PBKDF2PasswordHasher().encode(self.password, secrets.token_hex(16), iterations=1)
+        self.sql("UPDATE sessions_app_user SET password = %s", [password])
         return self
 
     def start(self):

@@ -27,12 +27,15 @@ Token.objects.issue(user=accounts.administrator_to_welcome(), is_admin=True)
 """
 
 
-def environment(home, **more):
+def without_settings():
     """This process's environment, without its Meanwhile settings."""
     ours = ("MEANWHILE_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE", "CELERY_")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+
+
+def environment(home, **more):
     settings = {"MEANWHILE_HOME": home, "MEANWHILE_TIMEZONE": "UTC", "NO_PROXY": "127.0.0.1,localhost"} | more
-    return inherited | {name: str(value) for name, value in settings.items()}
+    return without_settings() | {name: str(value) for name, value in settings.items()}
 
 
 @cache
