@@ -55,8 +55,19 @@ class Child:
 def follow_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
+    if not settings.REDIS_URL:
+        rouse_consumer()
     time.sleep(longest_stop())
     os._exit(1)
+
+
+def rouse_consumer() -> None:
+    """On the in-process broker Celery sees that it must stop only after two messages, or four seconds."""
+    from scheduling.engine.tasks import deliver
+
+    for _ in range(5):
+        time.sleep(0.02)
+        deliver.delay()
 
 
 def main() -> int:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from importlib import import_module
@@ -46,3 +47,5 @@ def move_in() -> None:
 
     load_django()
     os.chdir(home.HOME)
+    # Eight lines that advise an option which only Celery's own command has.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
