@@ -35,7 +35,8 @@ class Claims:
         self.capacity = capacity
         self.held: dict[int, Run] = {}
         self.by_owner: Counter[int] = Counter()
-        self.last_served: dict[int, datetime] = {}
+        self.last_served: Counter[int] = Counter()
+        self.served = 0
         self.suspect: int | None = None
         self.waiting_suspects: set[int] = set()
 
@@ -53,7 +54,8 @@ class Claims:
         for run in runs:
             self.held[run.pk] = run
             self.by_owner[run.owner_id] += 1
-            self.last_served[run.owner_id] = now
+            self.served += 1
+            self.last_served[run.owner_id] = self.served
             if is_suspect(run):
                 self.suspect = run.pk
         return runs
@@ -88,7 +90,7 @@ class Claims:
         lines = defaultdict(list)
         for candidate in candidates:
             lines[candidate[1]].append(candidate)
-        order = sorted(lines, key=lambda owner: (owner in self.last_served, self.last_served.get(owner)))
+        order = sorted(lines, key=lambda owner: self.last_served[owner])
         return [each for round_ in zip_longest(*(lines[owner] for owner in order)) for each in round_ if each]
 
     def _admit(self, candidates: Sequence[Candidate], room: int, now: datetime) -> list[int]:
