@@ -4,8 +4,6 @@ from typing import Any
 
 REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_SCHEMA_CLASS": "scheduling.api.openapi.Schema",
-    "EXCEPTION_HANDLER": "scheduling.api.errors.respond",
-    "URL_FORMAT_OVERRIDE": None,
 }
 
 SPECTACULAR_SETTINGS: dict[str, Any] = {
@@ -18,6 +16,7 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
     ),
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_PATCH": False,
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     "SORT_OPERATIONS": False,
     "POSTPROCESSING_HOOKS": ["scheduling.api.openapi.add_shapes"],
 }

@@ -1,4 +1,4 @@
-"""An agent's secrets: sealed as they come in, masked as they go out, and bound to the place that they go to."""
+"""An agent's secrets: sealed coming in, masked going out, and bound to the place that they go to."""
 
 import re
 from collections.abc import Mapping

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from scheduling.models import Channel, Event, Schedule
+from scheduling.notifications.sending import SendError, send, service_of
 from sessions_app.access import Actor
 from sessions_app.errors import Forbidden, Invalid
 from sessions_app.inputs import Input
@@ -79,8 +80,6 @@ def delete(actor: Actor, name: str) -> None:
 
 def test(actor: Actor, name: str) -> None:
     """Send a message through it now, or raise Invalid with the cause."""
-    from scheduling.notifications.sending import SendError, send
-
     channel = _managed(actor, name)
     try:
         send(channel.url, "A test from Meanwhile", f"The channel '{channel}' works.")
@@ -100,24 +99,11 @@ def _read(kind: type[Input], data: object) -> dict[str, Any]:
     """Before any transaction, because Apprise takes a moment to load."""
     fields = kind.read(data)
     if "url" in fields:
-        fields["service"] = _service(fields["url"])
+        try:
+            fields["service"] = service_of(fields["url"])[:100]
+        except SendError as error:
+            raise Invalid.field("url", str(error)) from None
     return fields
-
-
-def _service(url: str) -> str:
-    from apprise import Apprise
-
-    try:
-        plugin = Apprise.instantiate(url)
-    except (ValueError, TypeError, LookupError, AttributeError):  # Each service has a parser of its own.
-        plugin = None
-    if plugin is None:
-        raise Invalid.field(
-            "url",
-            "Not an Apprise URL that can be used. They look like ntfys://ntfy.sh/TOPIC, "
-            "tgram://BOT_TOKEN/CHAT_ID or mailtos://USER:PASSWORD@example.com.",
-        )
-    return str(plugin.service_name)[:100]
 
 
 def _save(channel: Channel, fields: dict[str, Any]) -> None:

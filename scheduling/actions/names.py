@@ -1,4 +1,4 @@
-"""The names of agents and channels: each is part of an address, and unique on the server in any letter case."""
+"""The names of agents and channels: part of an address, and unique on the server in any letter case."""
 
 from typing import Any, TypeVar
 
