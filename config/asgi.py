@@ -3,11 +3,9 @@
 import asyncio
 import json
 import os
-import string
 from collections.abc import Awaitable, Callable, MutableMapping
 from contextlib import suppress
 from typing import Any, cast
-from urllib.parse import quote
 
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
@@ -70,12 +68,7 @@ def for_wsgi(scope: Message, length: int) -> Message:
         for name, value in scope["headers"]
         if name not in {b"content-length", b"transfer-encoding"} and b"_" not in name
     ]
-    return {
-        **scope,
-        "headers": [*headers, (b"content-length", b"%d" % length)],
-        # curl sends ?q=café as typed, and a2wsgi takes only ASCII.
-        "query_string": quote(scope["query_string"], safe=string.punctuation).encode(),
-    }
+    return {**scope, "headers": [*headers, (b"content-length", b"%d" % length)]}
 
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")

@@ -51,8 +51,8 @@ def test_a_body_that_is_announced_as_too_large_is_not_waited_for(server):
     assert status_of(server, request) == 413
 
 
-def test_a_query_may_be_sent_as_typed(server):
-    assert status_of(server, "GET /healthz?q=café HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()) == 200
+def test_a_query_that_is_not_escaped_is_a_bad_request(server):
+    assert status_of(server, "GET /healthz?q=café HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()) == 400
 
 
 def test_requests_share_database_connections(make_cluster):

@@ -48,5 +48,6 @@ def pytest_runtest_makereport(item):
     if report.failed:
         wider = [value for value in item.funcargs.values() if isinstance(value, Cluster)]
         for cluster in {*item.stash.get(CLUSTERS, []), *wider}:
-            report.sections.append((f"Logs of the {cluster.mode} cluster", cluster.logs(last=60)))
+            if any(process.log() for process in cluster.processes):
+                report.sections.append((f"Logs of the {cluster.mode} cluster", cluster.logs(last=60)))
     return report
