@@ -1,11 +1,11 @@
 """The commands that run until they are stopped. Each returns an exit code."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from config import home
 from config.child import Child
@@ -75,7 +75,7 @@ def prepare_alone(role: str) -> None:
     connection.close()
 
 
-def lock_home() -> AcquireReturnProxy:
+def lock_home() -> AbstractContextManager[object]:
     try:
         return FileLock(home.HOME / "serve.lock").acquire(blocking=False)
     except Timeout:
