@@ -4,14 +4,15 @@ import asyncio
 import errno
 import os
 import signal
-from asyncio.subprocess import DEVNULL, PIPE, SubprocessStreamProtocol
+import socket
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from ..children import child_environment
 from ..presets import PRESETS
-from ..protocol import AgentError, Fault, Spec
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Spec
 
 GRACE_SECONDS = 1
 STDERR_BYTES = 16_000
@@ -20,28 +21,23 @@ SHORTAGES = (errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 WATCHDOG = 'read _ && exit; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
 
 
-class Child(SubprocessStreamProtocol):
+class Child(asyncio.SubprocessProtocol):
     """Knows of the exit at once, where `Process.wait` would wait for any grandchild that holds a pipe."""
 
-    stdin: asyncio.StreamWriter
-    stdout: asyncio.StreamReader
     transport: asyncio.SubprocessTransport
 
-    def __init__(self) -> None:
-        super().__init__(limit=2**20, loop=asyncio.get_running_loop())
+    def __init__(self, stdin: asyncio.StreamWriter, stdout: asyncio.StreamReader) -> None:
+        self.stdin = stdin
+        self.stdout = stdout
         self.exited = asyncio.Event()
         self.last_words = b""
 
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        if fd == 2 and isinstance(data, bytes):
-            self.last_words = (self.last_words + data)[-STDERR_BYTES:]
-        else:
-            super().pipe_data_received(fd, data)
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.last_words = (self.last_words + data)[-STDERR_BYTES:]
 
     def process_exited(self) -> None:
-        super().process_exited()
         self.exited.set()
-        asyncio.get_running_loop().call_later(GRACE_SECONDS, lambda: self.transport.close())
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self.stdout.feed_eof)
 
     async def status(self) -> int | None:
         """The exit status, after a moment's wait for it."""
@@ -52,7 +48,8 @@ class Child(SubprocessStreamProtocol):
     async def end(self) -> None:
         """Gently at first, so that the agent can save its session and stop what it started elsewhere."""
         try:
-            self.stdin.close()
+            with suppress(OSError, RuntimeError):
+                self.stdin.write_eof()
             await self.status()
             self._signal(signal.SIGTERM)
             await self.status()
@@ -68,14 +65,24 @@ class Child(SubprocessStreamProtocol):
 
 @asynccontextmanager
 async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
-    child = await _start(spec, folder)
     async with AsyncExitStack() as afterwards:
+        (to_agent, its_input), (from_agent, its_output) = socket.socketpair(), socket.socketpair()
+        ours = [afterwards.enter_context(end).fileno() for end in (to_agent, from_agent)]
+        with its_input, its_output:
+            _, stdin = await asyncio.open_unix_connection(sock=to_agent.dup())
+            afterwards.callback(stdin.transport.abort)
+            stdout, unused = await asyncio.open_unix_connection(sock=from_agent.dup(), limit=MAX_REPLY_BYTES)
+            afterwards.callback(unused.close)
+            child = Child(stdin, stdout)
+            await _start(child, spec, folder, its_input.fileno(), its_output.fileno())
         try:
+            # It holds our ends open: at the end of its input, opencode exits and leaves its commands running.
             watchdog = await asyncio.create_subprocess_exec(
                 *("/bin/sh", "-c", WATCHDOG, str(child.transport.get_pid())),
                 stdin=PIPE,
                 stdout=DEVNULL,
                 stderr=DEVNULL,
+                pass_fds=ours,
                 env={"PATH": os.defpath},
                 start_new_session=True,
             )
@@ -85,17 +92,19 @@ async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
             await child.end()
 
 
-async def _start(spec: Spec, folder: Path) -> Child:
+async def _start(child: Child, spec: Spec, folder: Path, stdin: int, stdout: int) -> None:
     if not spec.command:
         raise AgentError("The agent has no command.", Fault.PERMANENT)
     if not folder.is_dir():
         raise AgentError(f"The workspace {folder} is not a folder on this machine.", Fault.PERMANENT)
     program, *arguments = spec.command
     try:
-        transport, child = await asyncio.get_running_loop().subprocess_exec(
-            Child,
+        child.transport, _ = await asyncio.get_running_loop().subprocess_exec(
+            lambda: child,
             os.path.expanduser(program),  # noqa: PTH111 (a Path would drop a leading "./")
             *arguments,
+            stdin=stdin,
+            stdout=stdout,
             cwd=folder,
             env=child_environment(spec.env),
             start_new_session=True,
@@ -109,5 +118,3 @@ async def _start(spec: Spec, folder: Path) -> Child:
         cause = getattr(error, "strerror", None) or error
         fault = Fault.PASSING if is_shortage else Fault.PERMANENT
         raise AgentError(f"The command “{program}” could not be started: {cause}.", fault) from None
-    child.transport = transport
-    return child
