@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
 from scheduling.models import Run, Schedule
 from scheduling.timing import format_duration
@@ -15,25 +16,47 @@ AWAITING = "An agent asked for this. It runs once you approve it."
 
 
 def needs_approval(actor: Actor) -> bool:
-    """Whether the request comes with a token that requires it, or during a run that nobody is watching."""
-    if not actor.is_agent or actor.require_approval:
-        return actor.require_approval
+    return actor.require_approval or is_unattended(actor)
+
+
+def is_unattended(actor: Actor) -> bool:
+    """Whether an agent's request comes during a run that its user isn't watching."""
+    if not actor.is_agent:
+        return False
     if actor.is_attended is not None:
         return not actor.is_attended
-    # A caller's word on its session is only a hint, so any unattended run that could be the caller counts.
-    unattended = Run.objects.running().filter(actor.scope(), attended=False)
+    # A caller's word on its session is only a hint, so any run that could be the caller counts.
+    unwatched = actor.scope() & Q(attended=False)
+    if not actor.session:
+        # A shared agent holds its administrator's token, whoever it is working for.
+        theirs = Q(agent=actor.agent) if actor.agent else Q()
+        unwatched |= theirs & Q(agent__owner=actor.user) & ~Q(owner=actor.user)
+    runs = Run.objects.filter(unwatched)
     if not actor.is_scoped:
         has_mcp = Q(agent__kind=Agent.Kind.CHAT) & ~Q(agent__tools=[])
-        unattended = unattended.filter(Q(agent__kind__in=Agent.CODING_KINDS) | has_mcp)
-    return unattended.exists()
+        runs = runs.filter(Q(agent__kind__in=Agent.CODING_KINDS) | has_mcp)
+    # An agent works on after its worker has died, while the run waits for the next.
+    orphans = runs.filter(ready_at__lte=timezone.now(), started_at__isnull=False)
+    return runs.running().exists() or orphans.exists()
 
 
 def check_room(actor: Actor) -> None:
     """For one more live schedule. The caller holds the owner's lock."""
+    if not actor.is_agent:
+        return
     most = settings.MEANWHILE_AGENT_MAX_SCHEDULES
-    made = Schedule.objects.filter(owner=actor.user, origin=Schedule.Origin.AGENT, status__in=Schedule.LIVE)
-    if actor.is_agent and made.count() >= most:
+    made = Schedule.objects.filter(owner=actor.user, origin=Schedule.Origin.AGENT)
+    if (live := made.filter(status__in=Schedule.LIVE).count()) >= most:
         raise Conflict(f"Agents may have at most {most} live schedules. Cancel one first.")
+    # Or a stream of short-lived schedules could run at any rate.
+    just_ran = Q(last_run_at__gt=timezone.now() - _least_gap()) | Exists(
+        Run.objects.live().filter(schedule=OuterRef("pk"))
+    )
+    if live + made.exclude(status__in=Schedule.LIVE).filter(just_ran).count() >= most:
+        raise Conflict(
+            f"Agents may have at most {most} schedules that are live or ran in the last "
+            f"{format_duration(_least_gap())}. Try again after that."
+        )
 
 
 def check_pace(actor: Actor, schedule: Schedule, now: datetime) -> None:
@@ -55,6 +78,9 @@ def check_extra_run(actor: Actor, schedule: Schedule, now: datetime) -> None:
         return
     if schedule.guarded and not schedule.is_approved:
         raise Conflict(f"'{schedule}' was not approved, so it can't be run.")
+    if is_unattended(actor):
+        # Or runs could keep starting one another, at times that nobody approved.
+        raise Conflict("An agent can't start an extra run during a run that nobody is watching.")
     if not schedule.is_live:
         # Or an agent could keep any number of them going, outside the cap.
         raise Conflict(f"'{schedule}' is {schedule.status}. An agent must give it a new time first.")
@@ -62,6 +88,9 @@ def check_extra_run(actor: Actor, schedule: Schedule, now: datetime) -> None:
         raise Conflict(
             f"'{schedule}' has just run. An agent must wait {format_duration(_least_gap())} between runs."
         )
+    # Trying out a new schedule is allowed at any time.
+    if schedule.last_number and schedule.next_run_at and schedule.next_run_at < now + _least_gap():
+        raise Conflict(f"'{schedule}' runs by itself within {format_duration(_least_gap())}. Wait for that.")
 
 
 def _least_gap() -> timedelta:

@@ -5,6 +5,7 @@ import secrets
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -18,7 +19,7 @@ from sessions_app.inputs import Input
 from sessions_app.models import Agent, Message, Session
 from sessions_app.text import one_line
 
-from . import definition, lifecycle
+from . import definition, lifecycle, slash
 from .inputs import MAX_TITLE, Prompt
 
 SCHEDULED_ID = re.compile(r"msg_[0-9a-f]{16}_\d+")
@@ -101,6 +102,8 @@ def post_message(actor: Actor, pk: object, data: object) -> Posted:
         return Posted(sent, None)
     if key == Message.DIGEST or SCHEDULED_ID.fullmatch(key):
         raise Invalid.field("id", "Ids of this form are Meanwhile's own. Choose another.")
+    if (reply := slash.reply_to(actor, session, fields["text"])) is not None:
+        return Posted(_keep_exchange(session, key, fields["text"], reply), None)
     run = _say(actor, session, key, fields["text"])
     return Posted(session.messages.get(key=key), run)
 
@@ -115,11 +118,23 @@ def _say(actor: Actor, session: Session, key: str, text: str, retry_of: Run | No
     session.agent = session.agent or access.default_agent(actor)
     if session.agent is None:
         raise Invalid.field("agent", "You have no agent yet, so nobody can answer. Add one first.")
+    if session.agent.kind == Agent.Kind.CALLBACK:
+        # The text would be taken for the name of a function to call.
+        raise Conflict("This session belongs to a Python callback, which takes no messages.")
     if session.runs.filter(finished_at=None).count() >= MOST_WAITING:
         raise Conflict(f"{MOST_WAITING} turns are already waiting in this session.")
     session.title = session.title or one_line(text, 60)
     session.save(update_fields=["agent", "title"])
     return by_hand.say(session, key, text, actor.user.zone, timezone.now(), retry_of, by_agent=actor.is_agent)
+
+
+def _keep_exchange(session: Session, key: str, command: str, reply: str) -> Message:
+    """A command and its reply have no turn of their own, and follow the latest."""
+    turn = session.messages.aggregate(latest=Max("turn", default=0))["latest"]
+    typed = session.messages.create(key=key, turn=turn, role=Message.Role.USER, text=command)
+    session.messages.create(key=f"{key}:reply", turn=turn, role=Message.Role.ASSISTANT, text=reply)
+    Session.objects.filter(pk=session.pk, title="").update(title=one_line(command, 60))
+    return typed
 
 
 def _check_binding(actor: Actor, agent: Agent | None, external_id: str) -> None:

@@ -13,13 +13,14 @@ from scheduling.models import Run
 from scheduling.timing import format_duration
 from scheduling.transitions.outcome import Outcome
 from sessions_app import conversation
-from sessions_app.agents.protocol import FAILED, NO_REPLY, AgentError, Fault, Turn
+from sessions_app.agents.protocol import FAILED, NO_REPLY, AgentError, Fault, Tool, Turn
 from sessions_app.models import Agent, Session
 from sessions_app.sealing import Unreadable
 from sessions_app.text import redact, storable
 
 from .adapters import Adapters
 from .journal import RunJournal
+from .offer import tools_for
 from .verdict import judge
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Call:
     agent: Agent | None
     session: Session | None = None
     history: Sequence[tuple[str, str]] = ()
+    tools: Sequence[Tool] = ()
 
 
 def prepare(runs: Sequence[Run]) -> list[Call]:
@@ -47,6 +49,8 @@ def prepare(runs: Sequence[Run]) -> list[Call]:
         for session in Session.objects.filter(pk__in=conversing):
             call = conversing[session.pk]
             call.session, call.history = session, histories.get(session.pk, ())
+            if call.agent and call.agent.kind == Agent.Kind.CHAT:
+                call.tools = tools_for(call.run)
     return calls
 
 
@@ -102,6 +106,7 @@ def _turn(call: Call) -> Turn:
         inputs=run.terms.get("inputs"),
         setbacks=run.count_attempts(Fault.PASSING, Fault.LIMIT),
         history=call.history,
+        tools=call.tools,
         model=run.terms.get("model", ""),
     )
     if session:

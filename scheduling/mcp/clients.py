@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import NamedTuple
 
-NAME = "meanwhile"
+from .identity import NAME
 
 
 class Snippet(NamedTuple):

@@ -1,0 +1,25 @@
+"""MCP over streamable HTTP: stateless, so any web process can answer any request."""
+
+from asgiref.sync import async_to_sync
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+
+from sessions_app.access import Actor, Via
+from sessions_app.models import Token
+
+NO_TOKEN = "Send a valid token as 'Authorization: Bearer TOKEN'. `meanwhile token create` makes one."
+
+
+@csrf_exempt  # A cookie is no credential here.
+def endpoint(request: HttpRequest) -> HttpResponse:
+    scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
+    token = Token.objects.matching(secret.strip()) if scheme.lower() == "bearer" else None
+    if token is None:
+        challenge = {"WWW-Authenticate": "Bearer"}
+        return JsonResponse({"detail": NO_TOKEN, "fields": {}}, status=401, headers=challenge)
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
+
+    from .exchange import exchange  # The SDK takes 0.6 s and 60 MB.
+
+    return async_to_sync(exchange)(request, Actor.bearer(token, Via.MCP))

@@ -1,0 +1,129 @@
+"""The tools that make, show and change schedules."""
+
+from dataclasses import replace
+
+from django.db.models import BooleanField, ExpressionWrapper, Q
+
+from scheduling.actions import lifecycle, runs, search, visible
+from scheduling.actions.create import create
+from scheduling.actions.edit import update
+from scheduling.actions.preview import preview
+from scheduling.models import Schedule
+from sessions_app.access import Actor
+from sessions_app.errors import Invalid
+
+from . import answers
+from .answers import OneSchedule, Summary
+from .arguments import OWN, Change, Listing, Named, Task, Timed
+from .tool import tool
+
+PAGE = 15
+# Where a schedule stands alone in an answer.
+PROMPT_CHARACTERS = 4000
+
+
+@tool(idempotent=False)
+def schedule_task(actor: Actor, arguments: Task) -> OneSchedule:
+    """Send a prompt to an agent later, by default to you in this session. `interval` repeats: '30m',
+    'weekdays at 9am' or cron. `at` runs once: 'in 20 minutes', 'tomorrow 9am' or ISO 8601; with `interval` it
+    is the first run. `ends`: after '8h', at a time, or after so many times."""
+    fields = arguments.model_dump(include={"prompt", "name", "session", "agent"}, exclude_none=True)
+    fields = {"agent": actor.agent and actor.agent.name, **fields, **arguments.timing(needed=True)}
+    asking = actor
+    if arguments.session == OWN or (not arguments.session and _is_for_another_agent(actor, arguments)):
+        asking, fields["session"] = replace(actor, calling_session=None), None
+    schedule, is_new = create(asking, fields)
+    return _one(actor, schedule, "Scheduled." if is_new else "This was already scheduled.")
+
+
+@tool(read_only=True)
+def list_schedules(actor: Actor, arguments: Listing) -> answers.Schedules:
+    """List schedules, live ones first."""
+    found = search.schedules(visible.schedules(actor), arguments.q)
+    if arguments.status:
+        found = found.filter(status=arguments.status)
+    live = ExpressionWrapper(Q(status__in=Schedule.LIVE), output_field=BooleanField())
+    total, end = found.count(), arguments.offset + PAGE
+    page = list(found.select_related("agent").order_by(live.desc(), "-pk")[arguments.offset : end])
+    last = visible.last_results(actor, page)
+    characters = PROMPT_CHARACTERS if len(page) == 1 else answers.PROMPT_CHARACTERS
+    return answers.Schedules.to(
+        actor,
+        f"Showing {len(page)} of {total:,}.{f' For more, give offset {end}.' if end < total else ''}",
+        schedules=[Summary.of(actor, each, last.get(each.pk), characters) for each in page],
+        total=total,
+    )
+
+
+@tool(destructive=True)
+def update_schedule(actor: Actor, arguments: Change) -> OneSchedule:
+    """Change a schedule. `interval` or `at` replaces its whole timing and its end."""
+    fields = arguments.model_dump(include={"prompt", "session"}, exclude_none=True)
+    fields |= arguments.timing(needed=False)
+    if not fields:
+        raise Invalid("Give what to change: prompt, interval, at, timezone, ends or session.")
+    asking = actor
+    if arguments.session == OWN:
+        asking, fields["session"] = replace(actor, calling_session=None), None
+    return _one(actor, update(asking, arguments.name, fields), "Updated.")
+
+
+@tool()
+def pause_schedule(actor: Actor, arguments: Named) -> OneSchedule:
+    """Pause a schedule."""
+    return _one(actor, lifecycle.pause(actor, arguments.name), "Paused.")
+
+
+@tool()
+def resume_schedule(actor: Actor, arguments: Named) -> OneSchedule:
+    """Resume a paused schedule."""
+    return _one(actor, lifecycle.resume(actor, arguments.name), "Resumed.")
+
+
+@tool(destructive=True)
+def cancel_schedule(actor: Actor, arguments: Named) -> OneSchedule:
+    """End a schedule. Its results are kept."""
+    return _one(actor, lifecycle.cancel(actor, arguments.name), "Cancelled.")
+
+
+@tool(idempotent=False)
+def run_schedule_now(actor: Actor, arguments: Named) -> answers.Started:
+    """Queue one extra run of a schedule."""
+    run = runs.run_now(actor, arguments.name)
+    if actor.calling_session and actor.calling_session.pk == run.session_id:
+        message = "Queued. It starts in this session once your turn has ended, so don't wait for it."
+    else:
+        message = "Queued. get_schedule_results will have its result."
+    return answers.Started.to(actor, message, run=run.number)
+
+
+@tool(read_only=True)
+def preview_schedule(actor: Actor, arguments: Timed) -> answers.Preview:
+    """Show when a timing would run, storing nothing."""
+    seen = preview(actor, arguments.timing(needed=True))
+    return answers.Preview.to(
+        actor,
+        f"Nothing was scheduled. {seen.note or ''}".strip(),
+        description=seen.description,
+        next_runs=[answers.local(slot, seen.timezone) for slot in seen.next_runs],
+    )
+
+
+def _is_for_another_agent(actor: Actor, task: Task) -> bool:
+    """Then this conversation is no place for it, unless the token allows no other."""
+    here = actor.calling_session and actor.calling_session.agent
+    return bool(task.agent and here and not actor.session and task.agent.strip().lower() != here.name.lower())
+
+
+def _one(actor: Actor, schedule: Schedule, done: str) -> OneSchedule:
+    last = visible.last_results(actor, [schedule]).get(schedule.pk)
+    summary = Summary.of(actor, schedule, last, PROMPT_CHARACTERS)
+    if schedule.status == Schedule.Status.PENDING:
+        message = "It will not run until the user approves it in Meanwhile's inbox. Tell them so."
+    elif summary.next_run_at:
+        message = (
+            f"{done} On {summary.next_run_at:%A %Y-%m-%d at %H:%M} the prompt goes to {summary.goes_to}."
+        )
+    else:
+        message = f"{done} It is {schedule.status}, with no run ahead."
+    return OneSchedule.to(actor, message, schedule=summary)
