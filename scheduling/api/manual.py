@@ -3,18 +3,19 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_safe
+
+from .errors import wrong_method
+
+SAFE = ["GET", "HEAD"]
 
 
 @csrf_exempt
-@require_safe
 def schema(request: HttpRequest) -> JsonResponse:
     from .openapi import document
 
-    return JsonResponse(document())
+    return JsonResponse(document()) if request.method in SAFE else wrong_method(SAFE)
 
 
 @csrf_exempt
-@require_safe
 def docs(request: HttpRequest) -> HttpResponse:
-    return render(request, "api/docs.html")
+    return render(request, "api/docs.html") if request.method in SAFE else wrong_method(SAFE)

@@ -1,0 +1,47 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+
+def test_pages_neither_repeat_nor_skip_while_rows_come_and_go(api):
+    for name in "abcde":
+        api.schedule(name)
+    first = api.get("/api/schedules", limit=2, kind="interval")
+
+    api.schedule("new")
+    api.delete("/api/schedules/d")
+    pages = [first, *api.pages(first["next"])]
+
+    assert [[schedule["name"] for schedule in page["schedules"]] for page in pages] == [
+        ["e", "d"],
+        ["c", "b"],
+        ["a"],
+    ]
+    assert [page["total"] for page in pages] == [5, 5, 5]
+
+
+def test_a_longer_page_takes_no_more_queries(api, api_for, engine, clock):
+    for number in range(6):
+        api.schedule(f"s{number}")
+        api.post("/api/agents", {"name": f"a{number}", "kind": "chat", "api_key": "key"})
+        api_for(agent="hook")
+    for _ in range(6):
+        clock.shift(600)
+        engine.deliver()
+    session = api.get("/api/schedules/s0")["session_id"]
+
+    def queries(path, limit):
+        with CaptureQueriesContext(connection) as made:
+            assert api.get(f"/api/{path}", limit=limit)["next"]
+        return len(made)
+
+    lists = [
+        "schedules",
+        "results",
+        "sessions",
+        "agents",
+        "tokens",
+        "schedules/s0/runs",
+        "schedules/s0/results",
+    ]
+    for path in [*lists, f"sessions/{session}/messages"]:
+        assert queries(path, 5) == queries(path, 1), path
