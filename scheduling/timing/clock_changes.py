@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from .rules import Elapsed, Rule, WallClock
+from .rules import Elapsed, Once, Rule, WallClock, Window
 from .wall import DAY, TICK, LocalDay, from_stamp, local_day, to_wall
 from .wording import say_date, say_seconds, say_time
 
@@ -12,10 +12,15 @@ def note_between(rule: Rule, zone: str, after: datetime, until: datetime) -> str
         local = local_day(zone, day)
         if not local.shift:
             continue
-        if isinstance(rule, WallClock):
-            effect = _on_wall_clock(rule, zone, day, local, after, until)
-        else:
-            effect = _on_elapsed(rule, zone, local, after, until) if isinstance(rule, Elapsed) else None
+        match rule:
+            case WallClock():
+                effect = _on_wall_clock(rule, zone, day, local, after, until)
+            case Window():
+                effect = _on_window(rule, day, local, after, until)
+            case Elapsed():
+                effect = _on_elapsed(rule, zone, local, after, until)
+            case Once():
+                effect = None
         if effect:
             way = f"{'forward' if local.shift > 0 else 'back'} {say_seconds(abs(local.shift))}"
             return f"Clocks in {zone} go {way} on {say_date(date.fromordinal(day))}: {effect}."
@@ -46,8 +51,24 @@ def _on_wall_clock(
     return f"the {first} slot {f'merges with the one at {settled}' if merged else f'runs at {settled}'}"
 
 
+def _moment_of(local: LocalDay) -> datetime:
+    return from_stamp(local.stamp(local.settled) + min(local.shift, 0))
+
+
+def _on_window(rule: Window, day: int, local: LocalDay, after: datetime, until: datetime) -> str | None:
+    if not max(after, rule.start or after) < _moment_of(local) <= until:
+        return None
+    for opened in (day - 1, day):
+        settled = local.settled + (day - opened) * DAY
+        reaches = rule.closes >= settled - max(local.shift, 0)
+        if rule.opens < settled and reaches and next(rule.days.since(opened), None) == opened:
+            length = "shorter" if local.shift > 0 else "longer"
+            return f"that day's window is {length}, and its slots stay {say_seconds(rule.step)} apart"
+    return None
+
+
 def _on_elapsed(rule: Elapsed, zone: str, local: LocalDay, after: datetime, until: datetime) -> str | None:
-    change = from_stamp(local.stamp(local.settled) + min(local.shift, 0))
+    change = _moment_of(local)
     slot = rule.next_after(change - TICK, zone)
     if local.shift % rule.step == 0 or max(after, rule.start) >= change or not slot or slot > until:
         return None

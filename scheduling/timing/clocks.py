@@ -30,15 +30,20 @@ PART = f"(?:{'|'.join(_PARTS)})"
 _NOT_A_CLOCK = rf"(?! (?:time|run|{UNIT}|{'|'.join(MONTHS)}) )"
 CLOCK = (
     r"(?:(?:half|(?:a )?quarter|\d\d?(?: minute)?) past |(?:a )?quarter to )?"
-    r"(?:(?:12 |12:00 )?(?:noon|midnight)|(?:\d\d?(?::\d\d){1,2}|\d\d? \d\d(?= [ap]m )|\d\d? hour \d\d(?! minute)"
+    r"(?:(?:12 |12:00 )?(?:noon|midnight)"
+    r"|(?:\d\d?(?::\d\d){1,2}|\d\d? \d\d(?= [ap]m )|\d\d? hour \d\d(?! minute)"
     rf"|(?:\d\d?\.\d\d|\d{{1,4}}){_NOT_A_CLOCK})(?: oclock)?(?: [ap]m)?)(?: (?:in the|at) {PART})?(?= )"
 )
 # What makes a number a time even with no "at" before it.
-CLOCK_AHEAD = rf"(?=\d\d?:\d|noon|midnight|half past|quarter |(?:[\d.]+ ){{1,2}}(?:[ap]m |oclock|noon|midnight|in the {PART}|at night))"
+CLOCK_AHEAD = (
+    r"(?=\d\d?:\d|noon|midnight|half past|quarter "
+    rf"|(?:[\d.]+ ){{1,2}}(?:[ap]m |oclock|noon|midnight|in the {PART}|at night))"
+)
 _PIECES = re.compile(
     r"(?:(?:a )?(?P<minutes>half|quarter|\d+)(?: minute)? (?P<way>past|to) )?"
     r"(?:(?:12 |12:00 )?(?P<named>noon|midnight)"
-    r"|(?P<hour>\d\d??)(?:(?:[:. ]| hour )?(?P<minute>\d\d))?(?::(?P<second>\d\d))?(?: oclock)?(?: (?P<half>[ap])m)?)"
+    r"|(?P<hour>\d\d??)(?:(?:[:. ]| hour )?(?P<minute>\d\d))?(?::(?P<second>\d\d))?"
+    r"(?: oclock)?(?: (?P<half>[ap])m)?)"
     r"(?: (?:in the|at) (?P<part>\w+))?"
 )
 

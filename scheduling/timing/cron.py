@@ -78,7 +78,8 @@ def cron_rule(line: str) -> WallClock:
     if len(fields) != 5:
         advice = " For seconds, write an interval such as 'every 30s'." if len(fields) > 5 else ""
         raise TimingError(
-            f"A cron line has five fields (minute, hour, day, month, weekday); this has {len(fields)}.{advice}"
+            f"A cron line has five fields (minute, hour, day, month, weekday); "
+            f"this has {len(fields)}.{advice}"
         )
     minute, hour, monthday, month, weekday = fields
     monthday, weekday = ("*" if field == "?" else field for field in (monthday, weekday))

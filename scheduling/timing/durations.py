@@ -9,7 +9,12 @@ from .errors import TimingError, quote, require_text
 from .wall import DAY, HOUR, MINUTE, SECOND, TICK, add_months, check_year, round_up, to_instant, to_wall
 from .words import read_words
 
-_SECONDS = {"millisecond": Fraction(1, 1000), "second": 1, "minute": MINUTE, "hour": HOUR}
+_SECONDS: dict[str, Fraction | int] = {
+    "millisecond": Fraction(1, 1000),
+    "second": 1,
+    "minute": MINUTE,
+    "hour": HOUR,
+}
 _DAYS = {"day": 1, "week": 7, "fortnight": 14}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _UNITS = [*_SECONDS, *_DAYS, *_MONTHS]

@@ -1,11 +1,11 @@
 """From what a person or a program wrote to a Timing."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from .clocks import USUAL_TIME
 from .cron import looks_like_cron, read_cron
-from .durations import parse_span
+from .durations import Span, parse_span
 from .ends import Ends, ends_of, read_ends, read_moment, soonest
 from .errors import MAX_PHRASE, TimingError, quote, require_text
 from .grammar.periods import say_every
@@ -13,10 +13,10 @@ from .grammar.times import NOW
 from .moments import DATE_PARTS, END_OF_DAY, TIME_PARTS, find_moment, names_a_time
 from .reading import Reading, SaidTwice
 from .repeats import begin, find_start, repeating_rule
-from .rules import Once, Rule, WallClock, Window
+from .rules import Elapsed, Once, Rule, WallClock, Window
 from .scanner import read_phrase
 from .timing import Timing
-from .wall import check_year, to_instant
+from .wall import SECOND, check_year, to_instant
 from .wording import listed, say_rule
 from .zones import find_zone
 
@@ -28,7 +28,7 @@ _WANTED = "a phrase such as 'every 30 minutes', a cron line, or an object with '
 def parse(when: object, *, zone: str, now: datetime, ends: object = None) -> Timing:
     """A timing with a slot after `now`, or a TimingError that says why not."""
     reading, line = _read_object(when) if isinstance(when, dict) else _read_text(require_text(when, _WANTED))
-    return build(reading, line, zone=zone, now=now, ends=ends)
+    return _build(reading, line, zone=zone, now=now, ends=ends)
 
 
 def parse_instant(text: object, *, zone: str, now: datetime) -> datetime:
@@ -41,7 +41,7 @@ def parse_instant(text: object, *, zone: str, now: datetime) -> datetime:
     return find_moment(reading, find_zone(zone), now, default=0, whole_day=True).instant
 
 
-def build(
+def _build(
     reading: Reading, line: WallClock | None, *, zone: str, now: datetime, ends: object = None
 ) -> Timing:
     check_year(now.year)
@@ -58,7 +58,19 @@ def build(
         rule, begins, own = _once(reading, zone, now), now, Ends()
     if isinstance(rule, WallClock | Window) and not line and len(say_rule(rule)) > MAX_PHRASE:
         raise TimingError("That is too many times and days for one phrase. Use a cron line.")
-    return Timing(rule, zone, *soonest(own, read_ends(ends, zone, now, begins))).checked(now)
+    ends_at, times = soonest(own, read_ends(ends, zone, now, begins))
+    aligned = isinstance(rule, Elapsed) and reading.has("marks")
+    return Timing(rule, zone, ends_at, times, aligned or _starts_late(rule, now)).checked(now)
+
+
+def _starts_late(rule: Rule, now: datetime) -> bool:
+    """Whether the rule waits longer for its start than it would have anyway."""
+    if isinstance(rule, Once) or rule.start is None:
+        return False
+    if isinstance(rule, Elapsed):
+        return rule.start > now + SECOND * rule.step
+    longest = rule.days.every * {"day": 1, "week": 7, "month": 31}[rule.days.unit]
+    return not longest or rule.start > now + timedelta(days=longest, hours=3)
 
 
 def _once(reading: Reading, zone: str, now: datetime) -> Once:
@@ -90,7 +102,7 @@ def _confine_to_day(reading: Reading, zone: str, now: datetime) -> Ends:
 def _read_text(text: str) -> tuple[Reading, WallClock | None]:
     if looks_like_cron(text):
         return _read_line(text)
-    return check_bounds(read_phrase(text)), None
+    return _unambiguous(read_phrase(text)), None
 
 
 def _read_line(text: str) -> tuple[Reading, WallClock]:
@@ -98,12 +110,14 @@ def _read_line(text: str) -> tuple[Reading, WallClock]:
     return Reading(zone=zone or ""), line
 
 
-def check_bounds(reading: Reading) -> Reading:
-    """Refuses a start or an end whose time of day may have been meant for every day."""
+def _unambiguous(reading: Reading) -> Reading:
+    """Refuses what would be clear in an object but can be read two ways in a phrase."""
     bounds = [bound for bound in (reading.start, reading.end) if bound and not bound.has(*DATE_PARTS)]
-    if reading.step and not reading.window and reading.has("weekdays", "skipped", "period"):
-        if any(bound.has(*TIME_PARTS) for bound in bounds):
-            raise TimingError("Give both ends of each day's window, as in 'from 9am to 5pm', or add a date.")
+    by_day = reading.step and not reading.window and reading.has("weekdays", "skipped", "period")
+    if by_day and any(bound.has(*TIME_PARTS) for bound in bounds):
+        raise TimingError("Give both ends of each day's window, as in 'from 9am to 5pm', or add a date.")
+    if reading.period == Span(days=1) and len(reading.weekdays) == 1 and not reading.step:
+        raise TimingError("That says both every day and one day of the week. Leave one out.")
     timeless = not reading.has("step", "marks", *TIME_PARTS) and not (
         reading.start and names_a_time(reading.start)
     )
@@ -157,7 +171,7 @@ def _read_every(value: object) -> tuple[Reading, WallClock | None]:
         raise TimingError(f"{quote(text)} happens once. Use 'at' for that, or say how often.")
     except TimingError as error:
         try:  # The key may be the phrase's first word: {"every": "monday at 9am"}.
-            return check_bounds(read_phrase(f"every {text}")), None
+            return _unambiguous(read_phrase(f"every {text}")), None
         except TimingError:
             raise error from None
 

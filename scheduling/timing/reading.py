@@ -17,6 +17,7 @@ class Reading:
     repeats: bool = False
     step: int = 0  # Elapsed seconds.
     period: Span | None = None  # Whole days, or whole months.
+    quarterly: bool = False  # With days of the month, that means the calendar's quarters.
     per_period: int = 0  # The 3 of "3 times a day".
     # Which days.
     weekdays: tuple[int, ...] = ()

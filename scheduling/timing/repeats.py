@@ -1,7 +1,7 @@
 """Turns a reading that repeats into a rule."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypeVar
 
 from .clocks import USUAL_TIME, settle_times
@@ -45,8 +45,7 @@ def repeating_rule(reading: Reading, start: Moment | None, zone: str, now: datet
         times = (USUAL_TIME,)
     else:
         today, time = to_wall(zone, round_up(now))
-        rule = WallClock(days._replace(anchor=today.toordinal()).pinned_to(today), None, (time,))
-        return replace(rule, start=rule.next_after(round_up(now), zone))
+        return _count_from(today, WallClock(days, None, (time,)), round_up(now), zone)
     return begin(WallClock(days, None, times), start, zone, now)
 
 
@@ -57,19 +56,21 @@ def begin(rule: _ByDay, start: Moment | None, zone: str, now: datetime) -> _ByDa
         return replace(rule, start=start.instant) if start and start.instant > now else rule
     after = start.instant - TICK if start else now
     if start and isinstance(rule, WallClock) and days == Days(every=days.every, unit=days.unit):
-        anchor: int | None = start.day.toordinal()
-    else:
-        anchor = replace(rule, days=days._replace(every=0)).next_day(after, zone)
-    if anchor is None:
-        return rule
-    days = days._replace(anchor=anchor).pinned_to(datetime.fromordinal(anchor).date())
-    rule = replace(rule, days=days)
-    return replace(rule, start=rule.next_after(after, zone))
+        return _count_from(start.day, rule, after, zone)
+    first = replace(rule, days=days._replace(every=0)).next_day(after, zone)
+    return _count_from(date.fromordinal(first), rule, after, zone) if first else rule
+
+
+def _count_from(day: date, rule: _ByDay, after: datetime, zone: str) -> _ByDay:
+    rule = replace(rule, days=rule.days._replace(anchor=day.toordinal()).pinned_to(day))
+    # Anchored at its first slot, a rule is equal to the one read back from its public form.
+    days = rule.days._replace(anchor=rule.next_day(after, zone) or day.toordinal())
+    return replace(rule, days=days, start=rule.next_after(after, zone))
 
 
 def _within_days(reading: Reading, days: Days, start: Moment | None, zone: str, now: datetime) -> Rule:
     step = reading.step or HOUR
-    if reading.has("clocks", "parts") or reading.per_period > 1:
+    if reading.has("clocks", "parts") or reading.per_period:
         raise TimingError(
             "An interval has no time of day. Write 'every 2 hours starting at 9am', "
             "'every 2 hours from 9am to 5pm' or 'daily at 9am'."
@@ -79,7 +80,7 @@ def _within_days(reading: Reading, days: Days, start: Moment | None, zone: str, 
         return Elapsed(step, start.instant if start else now + SECOND * step)
     if every_day and len(reading.marks) == 1 and step % HOUR == 0:
         after = start.instant - TICK if start else now
-        wait = (reading.marks[0] - to_wall(zone, after)[1] - 1) % HOUR + 1
+        wait = (reading.marks[0] - to_wall(zone, after)[1] - 1) % HOUR + 1 + (0 if start else step - HOUR)
         return Elapsed(step, after.replace(microsecond=0) + SECOND * wait)
     opens, closes = reading.window or (0, DAY - 1)
     if reading.marks:
@@ -111,6 +112,8 @@ def _past_midnight(days: Days, times: tuple[int, ...]) -> tuple[Days, tuple[int,
 
 
 def _days(reading: Reading) -> Days:
+    if reading.quarterly and reading.has("monthdays", "nths") and not reading.start:
+        reading = replace(reading, period=None, within="quarter")
     days, period = calendar_days(reading), reading.period
     if reading.business and not reading.has("weekdays", "period", "monthdays", "nths"):
         days = days._replace(weekdays=tuple(day for day in WORKWEEK if day not in reading.skipped))
@@ -124,6 +127,8 @@ def _days(reading: Reading) -> Days:
             f"as in 'every other {name}' or 'every {nth} weeks on {name}'. Say which."
         )
     if period is None:
+        if days.months and not (dated or days.weekdays or reading.has("step", "marks", "parts")):
+            raise TimingError("Say which days, as in 'every day in March' or 'every 4 March'.")
         return days
     if period.months:
         return _monthly(days, period.months)
@@ -164,4 +169,4 @@ def _check_count(reading: Reading, days: Days, times: tuple[int, ...]) -> None:
         advice = "which days, as in 'Monday and Thursday' or 'the 1st and 15th of every month'"
         count *= (len(days.weekdays) + len(days.monthdays) + len(days.nths) or 1) * (len(days.months) or 1)
     if count != reading.per_period:
-        raise TimingError(f"To make it {reading.per_period} in each period, say {advice}.")
+        raise TimingError(f"Say {advice}.")

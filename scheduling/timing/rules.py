@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import islice, pairwise
 
 from .days import Days
-from .wall import DAY, EPOCH, HORIZON, SECOND, TICK, from_stamp, local_day, to_stamp, utc_day
+from .wall import DAY, EPOCH, HORIZON, SECOND, TICK, LocalDay, from_stamp, local_day, to_stamp, utc_day
 
 # The latest slot, how many came before it, and the last of those.
 Passed = tuple[datetime, int, datetime | None]
@@ -128,7 +129,12 @@ class WallClock(ByDay):
         local = local_day(zone, day)
         if not local.shift:
             return local.midnight, self.times
-        return 0, sorted(set(map(local.stamp, self.times)))
+        return 0, _across_change(local, self.times)
+
+
+@lru_cache(maxsize=512)
+def _across_change(local: LocalDay, times: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(sorted(set(map(local.stamp, times))))
 
 
 @dataclass(frozen=True, slots=True)

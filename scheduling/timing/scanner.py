@@ -12,7 +12,7 @@ from .grammar import CLAUSES
 from .grammar.clause import Clause
 from .grammar.periods import ADVERBS
 from .reading import Reading, SaidTwice
-from .words import SPELLINGS, read_words
+from .words import read_words
 
 _PUNCTUATION = r"""[,;.!()"'`]"""
 _LEAD_IN = re.compile(
@@ -23,20 +23,8 @@ _TAIL = re.compile(rf"(?:(?:{_PUNCTUATION}|only) )*")
 _MOMENT_LEAD_IN = re.compile(r"(?:on )?(?:the (?!second ))?")
 _STARTS = re.compile(r"(?:starting(?: from)?|from|between|as of|1th run) ")
 _ENDS = re.compile(r"(?:until|through|ending|up to|up until) ")
-_VOCABULARY = sorted(
-    {
-        *SPELLINGS.values(),
-        *WEEKDAYS,
-        *MONTHS,
-        *ADVERBS,
-        "today",
-        "morning",
-        "afternoon",
-        "evening",
-        "midnight",
-    }
-    | {"weekend", "between", "minutes", "hours"}
-)
+_DAY_WORDS = (*WEEKDAYS, "weekday", "weekend", "tomorrow", "tonight")
+_VOCABULARY = (*_DAY_WORDS, *MONTHS, *ADVERBS, "every", "until", "second", "minute", "hour", "week", "month")
 
 
 class Scanner:
@@ -114,25 +102,29 @@ class Scanner:
 
     def not_understood(self) -> TimingError:
         rest = self.line[self.position :].split()
-        if number := re.fullmatch(r"(?:every |in |for |after )?([0-9.]*[0-9]) ", self.line[self.position :]):
-            if not self.position or not rest[0][0].isdigit():
-                return missing_unit(number[1])
+        number = re.fullmatch(r"(every |in |for |after )?([0-9.]*[0-9]) ", self.line[self.position :])
+        if number and (number[1] or not self.position):
+            return missing_unit(number[2])
         unread = self.text[self.source_offset(self.position) :].strip(" ,")
         return TimingError(f"{quote(unread)} is not understood. {self._advice(rest)}")
 
     def _advice(self, rest: list[str]) -> str:
         for word in rest[:4]:
-            if (
-                len(word) > 3
-                and word not in _VOCABULARY
-                and (near := get_close_matches(word, _VOCABULARY, 1, 0.8))
-            ):
-                return f"Did you mean '{near[0]}' for {quote(word)}?"
+            if meant := misspelt(word, _VOCABULARY):
+                return f"Did you mean '{meant}' for {quote(word)}?"
         if rest[0] == "and" and self.reading.has("clocks"):
             return "For different times on different days, make two schedules."
         if rest[0] == "except":
             return "Only days of the week can be left out, as in 'except weekends'."
         return "Try something like 'every 30 minutes', 'weekdays at 9am', 'tomorrow at 3pm' or a cron line."
+
+
+def misspelt(word: str, vocabulary: tuple[str, ...] = _DAY_WORDS) -> str | None:
+    """The word that was probably meant, if this one is just off it."""
+    word = word.removesuffix("s")
+    if len(word) < 4 or word in vocabulary or word in _VOCABULARY:
+        return None
+    return next(iter(get_close_matches(word, vocabulary, 1, 0.82)), None)
 
 
 def _skip(pattern: re.Pattern[str], line: str, at: int) -> int:

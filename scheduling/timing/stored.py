@@ -1,7 +1,7 @@
 """A rule as JSON: the compact form that is stored, and the public form that `parse` reads back."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from .cron import cron_rule
@@ -55,7 +55,7 @@ def load_instant(text: str) -> datetime:
     instant = datetime.fromisoformat(text)
     if instant.utcoffset() is None:
         raise ValueError(f"{text} has no offset")
-    return instant
+    return instant.astimezone(UTC)
 
 
 def load_number(value: object, low: int, high: int = 10**10) -> int:

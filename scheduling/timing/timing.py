@@ -1,6 +1,6 @@
 """A schedule's timing: a rule, its zone and its end."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +30,7 @@ class Timing:
     zone: str
     ends_at: datetime | None = None
     times: int | None = None  # Counted by whoever runs the slots, since missed ones don't use it up.
+    shows_start: bool = field(default=False, compare=False)  # Whether the description gives the first slot.
 
     @property
     def kind(self) -> Literal["once", "interval", "cron"]:
@@ -52,13 +53,14 @@ class Timing:
         if isinstance(rule, Once):
             return f"Once, on {say_instant(rule.start, self.zone)} ({self.zone})"
         text = say_rule(rule)
-        if rule.start and not isinstance(rule, Elapsed) and not rule.days.every:
-            text += f", starting {say_instant(rule.start, self.zone)}"
+        if self.shows_start and rule.start:
+            first = rule.next_after(rule.start - TICK, self.zone) or rule.start
+            text += f", starting {say_instant(first, self.zone)}"
         if self.ends_at:
             text += f", until {say_instant(self.ends_at, self.zone)}"
         if self.times:
             text += f", {'at most ' if self.ends_at else ''}{counted(self.times, 'time')}"
-        if self.ends_at or not isinstance(rule, Elapsed):
+        if self.ends_at or self.shows_start or not isinstance(rule, Elapsed):
             text += f" ({self.zone})"
         return text[0].upper() + text[1:]
 
@@ -93,7 +95,7 @@ class Timing:
         return note_between(self.rule, self.zone, after, min(until, self.ends_at or until))
 
     def in_zone(self, zone: str, now: datetime) -> "Timing":
-        """The same wall-clock rule elsewhere. One-shots, elapsed intervals and the end keep their instants."""
+        """The same wall-clock rule elsewhere. One-shots, elapsed intervals and the end stay put."""
         zone, rule = find_zone(zone), self.rule
         if zone != self.zone and isinstance(rule, WallClock | Window) and rule.start:
             rule = replace(rule, start=to_instant(zone, *to_wall(self.zone, rule.start)))
@@ -119,7 +121,7 @@ class Timing:
         if slot is None:
             raise TimingError("That never fires: no date in the calendar fits it.")
         if self.ends_at and slot > self.ends_at:
-            past = "in the past, " if self.ends_at < now - TICK else ""
+            past = "in the past, " if self.ends_at < now else ""
             raise TimingError(
                 f"The end, {say_instant(self.ends_at, self.zone)}, is {past}before the first slot, "
                 f"{say_instant(slot, self.zone)}.",
@@ -135,8 +137,12 @@ class Timing:
         return {name: value for name, value in ends.items() if value} or None
 
     def to_json(self) -> dict[str, Any]:
-        ends = self.as_ends()
-        return {"zone": self.zone, **dump_rule(self.rule), **({"ends": ends} if ends else {})}
+        extras = {"ends": self.as_ends(), "shows_start": self.shows_start}
+        return {
+            "zone": self.zone,
+            **dump_rule(self.rule),
+            **{k: value for k, value in extras.items() if value},
+        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Timing":
@@ -147,8 +153,9 @@ class Timing:
                 find_zone(data["zone"]),
                 load_instant(ends["at"]) if "at" in ends else None,
                 load_number(ends["times"], 1) if "times" in ends else None,
+                "shows_start" in data,
             )
         except TimingError:
             raise
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise TimingError(f"The stored timing can't be read ({error!r}). Set it again.") from error

@@ -1,4 +1,7 @@
-"""Text as a row of words, each in one spelling, so that the grammar needs to know only that one."""
+"""Text as a row of words, each in one spelling, so that the grammar needs to know only that one.
+
+Numbers become digits, and every ordinal ends in "th": "first" and "1st" are both "1th".
+"""
 
 import re
 import unicodedata
@@ -88,20 +91,21 @@ def _plain_character(char: str) -> str:
 
 def read_words(text: str) -> list[Word]:
     words: list[Word] = []
-    previous = ""
+    tens = None  # A word such as "forty", which the next may complete.
     for match in _TOKEN.finditer(plain(text)):
         raw, (start, end) = (match["word"] or match[0]).lower(), match.span()
         spelled = _spell(match, raw)
-        if len(words) > 1 and words[-1].text == "-" and words[-2].end + 1 == start:
-            if _HYPHENATED.fullmatch(spelled) or (previous in _TENS.split() and match["word"]):
-                words.pop()
-        if raw == "second" and previous in _TENS.split() and [word.text for word in words[-2:-1]] == ["the"]:
-            spelled = "2th"
-        if previous in _TENS.split() and words[-1].text != "-" and re.fullmatch(r"[1-9](th)?", spelled):
-            tens = words.pop()
-            spelled, start = tens.text[0] + spelled, tens.start
+        hyphenated = len(words) > 1 and words[-1].text == "-" and words[-2].end + 1 == start
+        if hyphenated and (_HYPHENATED.fullmatch(spelled) or (words[-2] is tens and match["word"])):
+            words.pop()
+        if tens and words[-1] is tens and match["word"]:
+            if raw == "second" and len(words) > 1 and words[-2].text == "the":
+                spelled = "2th"
+            if re.fullmatch(r"[1-9](th)?", spelled):
+                spelled, start = tens.text[0] + spelled, words.pop().start
         words += [Word(part, start, end) for part in spelled.split()]
-        previous = raw if raw != "-" or previous == "" else previous if words[-2].end == start else ""
+        if raw in _TENS.split():
+            tens = words[-1]
     return words
 
 

@@ -38,7 +38,8 @@ def _rest_of_today(reading: Reading, match: Match[str]) -> None:
 
 
 @clause(
-    r"(?:for |(?:and |then )?(?:ending|end) after |at most |up to |max )?(\d+) (?:time|run|x)(?: in total| total)?"
+    r"(?:for |(?:and |then )?(?:ending|end) after |at most |up to |max )?"
+    r"(\d+) (?:time|run|x)(?: in total| total)?"
 )
 @clause(r"[x×] (\d+)")
 @clause(r"(?:just |only )?once()")

@@ -23,7 +23,10 @@ _DAYS = rf"{_DAYS_ITEM}(?: (?:{AND} (?:every |on )?)?{_DAYS_ITEM})*"
 _MONTH_LIST = several(rf"{MONTH}(?: {_THROUGH} {MONTH})?(?! \d+(?:th)? (?![ap]m ))")
 _ORDINALS = several(rf"(?:the )?{ORDINAL}")
 _NTH = rf"({_ORDINALS}) ({DAY_NAME}|{WORKING_DAY})"
-_MONTHDAY = rf"(?:the )?(?:\d+th(?: {_THROUGH} (?:the )?\d+th)?(?: day)?|(?:second|last) day|last(?= of)|(?<=the )second)"
+_MONTHDAY = (
+    rf"(?:the )?(?:\d+th(?: {_THROUGH} (?:the )?\d+th)?(?: day)?"
+    r"|(?:second|last) day|last(?= of)|(?<=the )second)"
+)
 _YEAR = r"(?:(?: ,)? (\d{4})(?! [ap]m ))?"
 _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
 

@@ -45,6 +45,7 @@ def say_every(reading: Reading, span: Span) -> None:
 @clause(rf"at interval of ({DURATION})")
 def _every(reading: Reading, match: Match[str]) -> None:
     say_every(reading, read_span(match[1]))
+    reading.quarterly |= match[1] == "quarter"
 
 
 @clause(rf"^({DURATION})(?! from (?!\S+ (?:[ap]m )?(?:to|until|-) ))")
@@ -56,6 +57,7 @@ def _bare(reading: Reading, match: Match[str]) -> None:
 @clause(rf"(?:once )?({_ADVERB})")
 def _adverb(reading: Reading, match: Match[str]) -> None:
     say_every(reading, read_span(ADVERBS[match[1]]))
+    reading.quarterly |= match[1] == "quarterly"
 
 
 @clause(rf"(?:every )?other (?!week day )({UNIT})")

@@ -12,6 +12,8 @@ clause = Clauses()
 _CITY = "|".join(
     city.replace("-", " - ").replace("_", " ") for city in sorted(cities(), key=len, reverse=True)
 )
+# These are everyday words too: "central bank news".
+_NEEDS_TIME = r"(?!(?:central|mountain|uk|india) (?!time|standard|daylight|$))"
 
 
 @clause(r"(?:in )?([a-z]+/\S+)(?: time)?")
@@ -19,7 +21,9 @@ def _iana(reading: Reading, match: Match[str]) -> None:
     reading.say(zone=find_zone(match[1]))
 
 
-@clause(rf"(?:in )?(?:us )?({'|'.join(ABBREVIATIONS | AMBIGUOUS)})(?:(?: standard| daylight)? time)?")
+@clause(
+    rf"(?:in )?(?:us )?{_NEEDS_TIME}({'|'.join(ABBREVIATIONS | AMBIGUOUS)})(?:(?: standard| daylight)? time)?"
+)
 def _abbreviation(reading: Reading, match: Match[str]) -> None:
     if match[1] in AMBIGUOUS:
         raise TimingError(f"{match[1].upper()} could be {AMBIGUOUS[match[1]]}. Name one.", "timezone")
