@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from scheduling.models import Result, Run, Schedule, bulk
+from scheduling.notifications import outbox
 from sessions_app.agents.protocol import NO_REPLY
 from sessions_app.models import User
 from sessions_app.text import fingerprint, one_line
@@ -42,5 +43,7 @@ def lock_owners(ids: Iterable[int]) -> dict[int, Any]:
 
 def report(results: Sequence[Result], schedules: Mapping[int, Schedule]) -> None:
     if results:
-        lock_owners(result.owner_id for result in results)
+        defaults = lock_owners(result.owner_id for result in results)
+        wishes = {r.schedule_id: schedules[r.schedule_id].notify or defaults[r.owner_id] for r in results}
+        outbox.enqueue(results, wishes)
         bulk.insert(results)

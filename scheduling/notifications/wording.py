@@ -1,0 +1,50 @@
+"""What a notification says."""
+
+from enum import StrEnum
+from urllib.parse import quote
+
+from django.conf import settings
+
+from scheduling.models import Result, Run, Schedule
+from sessions_app.agents.protocol import NO_REPLY
+from sessions_app.text import one_line
+
+# Services cut what is over their limit from the end, where the link is. Most allow 2,000 characters or more.
+LONGEST_TEXT = 1500
+
+
+class News(StrEnum):
+    """Each value is the title, around the schedule's."""
+
+    RESULT = "{}"
+    FAILED = "Failed: {}"
+    MISSED = "Missed: {}"
+    PAUSED = "Paused: {}"
+    OUT_OF_BUDGET = "Out of budget: {}"
+    RECOVERED = "Recovered: {}"
+
+
+ADVICE = {
+    News.FAILED: "You will hear next when it recovers or is paused.",
+    News.MISSED: "You will hear next when it recovers or is paused.",
+    News.PAUSED: "It stays paused until you mend it and resume it.",
+    News.OUT_OF_BUDGET: "Its slots are skipped until the budget renews or you raise it.",
+}
+
+
+def title(news: News, schedule: Schedule) -> str:
+    return news.format(one_line(schedule.title or schedule.name, 150))
+
+
+def body(news: News, schedule: Schedule, result: Result) -> str:
+    if news == News.PAUSED:
+        text = schedule.status_reason
+    elif result.status != Run.Status.SUCCEEDED:
+        text = result.error
+    else:
+        text = "It works again, and has nothing to report." if result.text == NO_REPLY else result.text
+    text = text.strip()
+    if len(text) > LONGEST_TEXT:
+        text = f"{text[:LONGEST_TEXT]}… (The rest is at the link.)"
+    link = f"{settings.MEANWHILE_URL}/schedules/{quote(schedule.name, safe='')}"
+    return "\n\n".join(filter(None, [text, ADVICE.get(news), link]))

@@ -1,0 +1,1 @@
+"""Copy everything out to a file and back in, across databases too."""

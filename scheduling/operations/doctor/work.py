@@ -1,0 +1,134 @@
+"""Checks of the work itself: who does it, where it goes, and what is late."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from scheduling.actions import agents
+from scheduling.models import Channel, Notification, Process, Run, Schedule
+from scheduling.models.run import LATE_AFTER
+from scheduling.notifications import delivery
+from sessions_app.access import Actor, Via
+from sessions_app.errors import Refusal
+from sessions_app.models import Agent
+from sessions_app.sealing import Unreadable, unseal
+from sessions_app.text import one_line
+
+from .finding import NAMED, Finding, ok, problem, some, warning
+
+AGENTS_AT_ONCE = 8
+# How many of the newest notifications say whether their channels work.
+RECENT_NOTIFICATIONS = 1000
+OTHER_KEY = "Put the old MEANWHILE_SECRET_KEY back, or enter it again."
+
+
+def check_beat() -> Iterator[Finding]:
+    if beats := Process.objects.alive().filter(role=Process.Role.BEAT).count():
+        yield ok(f"{beats} running.")
+    else:
+        yield problem("None is running, so no schedule falls due.", _start("beat"))
+
+
+def check_workers() -> Iterator[Finding]:
+    workers = list(Process.objects.alive().filter(role=Process.Role.WORKER))
+    if not workers:
+        yield problem("None is running, so no prompt is delivered.", _start("worker"))
+        return
+    served = {queue for worker in workers for queue in worker.queues}
+    yield ok(f"{len(workers)} running, for the queues: {', '.join(sorted(served))}.")
+    for queue in Agent.objects.exclude(queue__in=served).values_list("queue", flat=True).distinct():
+        names = Agent.objects.filter(queue=queue).order_by("name").values_list("name", flat=True)
+        yield problem(
+            f"None serves the queue '{queue}', which {some(names[:NAMED], names.count())} must use.",
+            f"Start `meanwhile worker --queue {queue}`, which needs Redis, or change the agent's queue.",
+        )
+
+
+def check_agents() -> Iterator[Finding]:
+    with ThreadPoolExecutor(AGENTS_AT_ONCE) as pool:
+        yield from pool.map(_try, Agent.objects.exclude(owner=None).select_related("owner").order_by("name"))
+
+
+def check_channels() -> Iterator[Finding]:
+    newest = Notification.objects.order_by("-pk")[:RECENT_NOTIFICATIONS].values_list(
+        "channel", "error", "attempts"
+    )
+    errors = {channel: error for channel, error, attempts in reversed(list(newest)) if attempts}
+    for channel in Channel.objects.order_by("name"):
+        if not _is_readable(channel.sealed):
+            yield problem(f"The URL of '{channel}' can't be decrypted.", OTHER_KEY)
+        elif error := errors.get(channel.pk):
+            yield warning(
+                f"The last notification to '{channel}' failed: {error}",
+                "Correct its URL, and press its Test.",
+            )
+    if delivery.waiting().filter(attempts=0, created_at__lt=timezone.now() - timedelta(minutes=10)).exists():
+        yield warning(
+            "Notifications have waited for over 10 minutes.",
+            "Mend their channel. They also need beat, the broker, and a worker on the queue 'default'.",
+        )
+
+
+def check_schedules() -> Iterator[Finding]:
+    now = timezone.now()
+    overdue = Schedule.objects.filter(next_run_at__lt=now - LATE_AFTER).order_by("next_run_at")
+    if settings.MEANWHILE_SCHEDULES and (names := _named(overdue)):
+        yield problem(
+            f"Overdue by more than a minute: {names}.",
+            "They catch up once a beat runs. If one is running, read its log and check its machine's clock.",
+        )
+    unheld = Q(agent__held_until=None) | Q(agent__held_until__lt=now)
+    if stalled := Run.objects.startable(now - LATE_AFTER).filter(unheld).count():
+        yield warning(
+            f"Runs that have waited over a minute to start: {stalled:,}.",
+            "Start a worker for their agent, or raise its max_concurrency or MEANWHILE_WORKER_CAPACITY.",
+        )
+    halted = Schedule.objects.filter(halted=True).select_related("owner").order_by("pk")
+    for schedule in halted[:NAMED]:
+        yield problem(
+            f"'{schedule}' of {schedule.owner} was paused. {one_line(schedule.status_reason, 300)}",
+            "Mend the cause, and resume it.",
+        )
+    if (more := halted.count() - NAMED) > 0:
+        yield problem(
+            f"{more:,} more were paused by Meanwhile.", "The admin site lists them, with the reasons."
+        )
+
+
+def _try(agent: Agent) -> Finding:
+    assert agent.owner
+    if not _is_readable(agent.sealed):
+        return problem(f"The key of '{agent}' can't be decrypted.", OTHER_KEY)
+    try:
+        agents.test(Actor(agent.owner, Via.COMMAND, is_admin=True), agent.name)
+    except Refusal as refusal:
+        text = f"'{agent}': {one_line(refusal.detail, 500)}"
+        if agent.queue != settings.CELERY_TASK_DEFAULT_QUEUE:
+            return warning(text, f"If the workers of '{agent.queue}' are on another machine, ask there.")
+        return problem(text, "Start it, or correct its address, key or command.")
+    finally:
+        connection.close()
+    if until := agent.waiting_until:
+        return warning(f"'{agent}' met a usage limit.", f"Its runs go on by themselves at {until:%F %R} UTC.")
+    return ok(f"'{agent}' passes its test.")
+
+
+def _is_readable(sealed: str) -> bool:
+    try:
+        return not sealed or bool(unseal(sealed))
+    except Unreadable:
+        return False
+
+
+def _named(schedules: QuerySet[Schedule]) -> str:
+    first = schedules.values_list("name", "owner__username")[:NAMED]
+    return some([f"'{name}' of {owner}" for name, owner in first], schedules.count())
+
+
+def _start(role: str) -> str:
+    return f"Start `meanwhile {role if settings.REDIS_URL else 'serve'}`."
