@@ -17,6 +17,10 @@ class TimingError(ValueError):
         self.field: Field = field
 
 
+def never_fires() -> TimingError:
+    return TimingError("That never fires: no date in the calendar fits it.")
+
+
 @contextmanager
 def blaming(field: Field) -> Iterator[None]:
     try:

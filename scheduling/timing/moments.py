@@ -67,7 +67,7 @@ def find_moment(
         if not times:
             raise TimingError("Say when, as in 'tomorrow at 9am', or how often, as in 'every 30 minutes'.")
         return _next_time(reading, time % DAY, zone, after)
-    if reading.days_ahead == 0 and time >= DAY and not reading.weekdays:
+    if reading.days_ahead == 0 and time >= DAY and reading.said <= {"days_ahead", "zone", *TIME_PARTS}:
         return _next_time(reading, time % DAY, zone, now)
     day = _fixed_day(reading, today)
     if day is None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from .clocks import USUAL_TIME, settle_times
 from .days import WEEKDAYS, WORKWEEK, Days
 from .durations import Span
-from .errors import TimingError
+from .errors import TimingError, never_fires
 from .moments import Moment, calendar_days, find_moment, names_a_time
 from .reading import Reading
 from .rules import Elapsed, Rule, WallClock, Window
@@ -63,9 +63,10 @@ def begin(rule: _ByDay, start: Moment | None, zone: str, now: datetime) -> _ByDa
 
 def _count_from(day: date, rule: _ByDay, after: datetime, zone: str) -> _ByDay:
     rule = replace(rule, days=rule.days._replace(anchor=day.toordinal()).pinned_to(day))
+    if (first := rule.next_day(after, zone)) is None:
+        raise never_fires()
     # Anchored at its first slot, a rule is equal to the one read back from its public form.
-    days = rule.days._replace(anchor=rule.next_day(after, zone) or day.toordinal())
-    return replace(rule, days=days, start=rule.next_after(after, zone))
+    return replace(rule, days=rule.days._replace(anchor=first), start=rule.next_after(after, zone))
 
 
 def _within_days(reading: Reading, days: Days, start: Moment | None, zone: str, now: datetime) -> Rule:
@@ -74,6 +75,10 @@ def _within_days(reading: Reading, days: Days, start: Moment | None, zone: str, 
         raise TimingError(
             "An interval has no time of day. Write 'every 2 hours starting at 9am', "
             "'every 2 hours from 9am to 5pm' or 'daily at 9am'."
+        )
+    if days.unit != "day" and not (days.weekdays or days.monthdays or days.nths):
+        raise TimingError(
+            f"Say which days of the {days.unit}, as in 'every hour on Mondays' or 'on the 1st'."
         )
     every_day = days == Days() and not reading.window
     if every_day and not reading.marks:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from .clock_changes import note_between
 from .ends import read_ends
-from .errors import TimingError
+from .errors import TimingError, never_fires
 from .rules import Elapsed, Once, Rule, WallClock, Window
 from .stored import dump_rule, load_instant, load_number, load_rule, public_form
 from .wall import DAY, TICK, iso, to_instant, to_wall
@@ -119,7 +119,7 @@ class Timing:
                 f"it is now {say_instant(now, self.zone)} in {self.zone}."
             )
         if slot is None:
-            raise TimingError("That never fires: no date in the calendar fits it.")
+            raise never_fires()
         if self.ends_at and slot > self.ends_at:
             past = "in the past, " if self.ends_at < now else ""
             raise TimingError(

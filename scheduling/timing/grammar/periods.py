@@ -7,7 +7,7 @@ from ..durations import DURATION, PERIOD, UNIT, Span, read_span
 from ..errors import TimingError, quote
 from ..reading import Reading
 from ..wall import DAY, SECOND
-from .clause import Clauses
+from .clause import AND, Clauses
 from .dates import DAY_NAME, MONTH, ORDINAL, WORKING_DAY, read_ordinal
 
 clause = Clauses()
@@ -24,6 +24,7 @@ ADVERBS = {
     "yearly": "year",
 }
 _ADVERB = f"(?:{'|'.join(ADVERBS)})"
+_SECOND_AS_ORDINAL = rf"second (?:{DAY_NAME}|of|{AND} (?:the )?{ORDINAL})"
 
 
 def say_every(reading: Reading, span: Span) -> None:
@@ -40,7 +41,7 @@ def say_every(reading: Reading, span: Span) -> None:
     reading.repeats = True
 
 
-@clause(rf"(?:once |at )?every (?:single )?(?!week day |second (?:{DAY_NAME}|and|of|,))({PERIOD})")
+@clause(rf"(?:once |at )?every (?:single )?(?!week day |{_SECOND_AS_ORDINAL})({PERIOD})")
 @clause(rf"(?:at|in) ({DURATION}) interval")
 @clause(rf"at interval of ({DURATION})")
 def _every(reading: Reading, match: Match[str]) -> None:
