@@ -196,9 +196,12 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "scheduling.engine.beat:Beat"
-CELERY_IMPORTS = ["scheduling.engine.tasks"]
+CELERY_IMPORTS = ["scheduling.engine.tasks", "scheduling.housekeeping"]
 # Housekeeping is frequent and idempotent, because every beat sends it and a restart resets it.
-CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {}
+CELERY_BEAT_SCHEDULE = {
+    name: {"task": f"meanwhile.{name}", "schedule": seconds, "options": {"expire_seconds": 2 * seconds}}
+    for name, seconds in {"notify": 2, "retention": 60}.items()
+}
 
 LOGGING = {
     "version": 1,

@@ -5,5 +5,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("scheduling.api.urls")),
     path("", include("scheduling.mcp.urls")),
+    path("", include("scheduling.operations.urls")),
     path("", include("scheduling.panel.urls")),
 ]
