@@ -82,7 +82,7 @@ def route(path: str, name: str, **operations: Operation) -> URLPattern:
     """`path` is written as in OpenAPI. One trailing slash is tolerated."""
     methods = [*operations, *(["head"] if "get" in operations else [])]
     members = {"operations": operations, "http_method_names": methods}
-    view: Any = type(name, (Endpoint,), members | dict.fromkeys(methods, Endpoint.answer))
+    view: type[Endpoint] = type(name, (Endpoint,), members | dict.fromkeys(methods, Endpoint.answer))
     pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", path)
     return re_path(f"^{pattern}/?$", view.as_view(), name=name)
 

@@ -65,7 +65,7 @@ class Schema(AutoSchema):
     def get_summary(self) -> str:
         return inspect.cleandoc(self.operation.function.__doc__ or "").partition("\n")[0]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return inspect.cleandoc(self.operation.function.__doc__ or "").partition("\n")[2].strip()
 
     def get_tags(self) -> list[str]:
@@ -94,14 +94,14 @@ class Schema(AutoSchema):
         }
 
     def _map_serializer(self, serializer: Any, direction: Any, bypass_extensions: bool = False) -> Json:
-        schema: Json = super()._map_serializer(serializer, direction, bypass_extensions)
+        schema: Json = super()._map_serializer(serializer, direction, bypass_extensions)  # type: ignore[no-untyped-call]
         echo = {"readOnly": True, "description": "Ignored, so that what was read can be sent back."}
         properties = schema.setdefault("properties", {})
         properties |= dict.fromkeys(sorted(serializer.ignored - properties.keys()), echo)
         return schema | {"additionalProperties": False}
 
     def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Json:
-        schema: Json = super()._map_serializer_field(field, direction, bypass_extensions)
+        schema: Json = super()._map_serializer_field(field, direction, bypass_extensions)  # type: ignore[no-untyped-call]
         schema.pop("x-spec-enum-id", None)
         if isinstance(field, Duration):
             seconds = {"exclusiveMinimum": 0, "maximum": field.longest.total_seconds()}

@@ -13,6 +13,7 @@ from .endpoint import Call
 from .shapes import Page
 
 Row = TypeVar("Row", bound=Model)
+FEW = 500
 NOT_A_CURSOR = "Not a cursor of this list. Follow `next` as it was given."
 
 
@@ -29,13 +30,22 @@ class PageQuery(Input):
 def page(call: Call, found: QuerySet[Row], *order: str) -> tuple[list[Row], Page]:
     """`order` names integer columns that together are unique. The default is newest first."""
     order, limit, cursor = order or ("-pk",), call.query["limit"], call.query.get("cursor")
-    rest = found.filter(_after(cursor, order)) if cursor else found
-    rows = list(rest.order_by(*order)[: limit + 1])
-    if len(rows) <= limit:
-        return rows, {"total": total(found) if cursor else len(rows), "next": None}
-    last = ".".join(str(getattr(rows[limit - 1], column.lstrip("-"))) for column in order)
-    following = replace_query_param(call.request.build_absolute_uri(), "cursor", last)
-    return rows[:limit], {"total": total(found), "next": following}
+    # Asked for an order, a database walks that order's index, through a million rows if only a few match.
+    # Asked for none, it takes the filter's index.
+    some = list(found.order_by().values_list("pk", flat=True)[: FEW + 1])
+    is_few = len(some) <= FEW
+    rest = found.model._default_manager.filter(pk__in=some) if is_few else found
+    rest = rest.filter(_after(cursor, order)) if cursor else rest
+    columns = [column.lstrip("-") for column in order]
+    keys = list(rest.order_by(*order).values_list("pk", *columns)[: limit + 1])
+
+    rows = found.in_bulk([pk for pk, *_ in keys[:limit]])
+    following = None
+    if len(keys) > limit:
+        last = ".".join(map(str, keys[limit - 1][1:]))
+        following = replace_query_param(call.request.build_absolute_uri(), "cursor", last)
+    paging: Page = {"total": len(some) if is_few else total(found), "next": following}
+    return [rows[pk] for pk, *_ in keys if pk in rows], paging
 
 
 def total(found: QuerySet[Any]) -> int:

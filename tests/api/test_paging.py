@@ -1,5 +1,14 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+
+from scheduling.api import paging
+
+
+@pytest.fixture(autouse=True, params=["few rows", "many rows"])
+def plan(request, monkeypatch):
+    if request.param == "many rows":
+        monkeypatch.setattr(paging, "FEW", 2)
 
 
 def test_pages_neither_repeat_nor_skip_while_rows_come_and_go(api):
@@ -45,3 +54,20 @@ def test_a_longer_page_takes_no_more_queries(api, api_for, engine, clock):
     ]
     for path in [*lists, f"sessions/{session}/messages"]:
         assert queries(path, 5) == queries(path, 1), path
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_messages_page_from_either_end_with_each_reply_beside_its_prompt(api, engine, limit):
+    path = f"/api/sessions/{api.post('/api/sessions')['id']}/messages"
+    for text in ("one", "two"):
+        api.post(path, {"text": text}, 202)
+    for text in ("1", "2"):
+        engine.deliver(text)
+
+    def texts(**query):
+        return [
+            message["text"] for page in api.pages(path, limit=limit, **query) for message in page["messages"]
+        ]
+
+    assert texts() == ["one", "1", "two", "2"]
+    assert texts(order="newest") == ["2", "two", "1", "one"]

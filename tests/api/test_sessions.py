@@ -6,10 +6,6 @@ def session(api):
     return f"/api/sessions/{api.post('/api/sessions', {'title': 'Plans'})['id']}"
 
 
-def texts(pages):
-    return [message["text"] for page in pages for message in page["messages"]]
-
-
 def test_a_session_is_opened_with_the_default_agent(api):
     made = api.post("/api/sessions")
 
@@ -26,17 +22,6 @@ def test_a_message_is_answered_and_its_id_enters_once(api, session, engine):
     assert [(m["role"], m["text"]) for m in messages] == [("user", "Hello"), ("assistant", "Good day.")]
     assert messages[0]["id"] == "first"
     assert api.get(f"/api/runs/{posted['run']}")["schedule"] is None
-
-
-@pytest.mark.parametrize("limit", [1, 3])
-def test_messages_page_from_either_end_with_each_reply_beside_its_prompt(api, session, engine, limit):
-    for text in ("one", "two"):
-        api.post(f"{session}/messages", {"text": text}, 202)
-    for text in ("1", "2"):
-        engine.deliver(text)
-
-    assert texts(api.pages(f"{session}/messages", limit=limit)) == ["one", "1", "two", "2"]
-    assert texts(api.pages(f"{session}/messages", limit=limit, order="newest")) == ["2", "two", "1", "one"]
 
 
 def test_deleting_a_session_cancels_its_schedules(api, session):
