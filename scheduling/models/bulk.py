@@ -1,18 +1,65 @@
-"""Write a batch of rows with one statement and one JSON parameter.
+"""Batches of rows for the engine, each moved by one statement as one JSON value.
 
-The ORM's bulk_create and bulk_update build an expression for every value, which costs more than delivering
-the prompt does. Here the database unpacks the rows. Datetimes must be in UTC, and JSON columns hold objects,
-lists or NULL.
+The ORM's work on every value of every row costs more than delivering the prompt does, and SQLite gives up the
+GIL at each row, which a busy event loop is slow to give back. The objects here are ordinary model instances.
+Datetimes must be in UTC, and JSON columns hold objects, lists or NULL.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime
+from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
-from django.db import connection, models
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db.models.base import ModelState
+from django.db.models.expressions import RawSQL
 
 Field = models.Field[Any, Any]
+Row = TypeVar("Row", bound=models.Model)
+
+
+def ids(values: Iterable[int | None]) -> RawSQL:
+    """The right side of an `__in` filter."""
+    return RawSQL(", ".join([f"{value:d}" for value in values if value is not None]) or "NULL", ())
+
+
+def new(model: type[Row], /, **columns: Any) -> Row:
+    """Like `model(**columns)`, with relations given as ids."""
+    plain, made = _defaults(model)
+    for name, make in made:
+        if name not in columns:
+            columns[name] = make()
+    return _instance(model, plain | columns, stored=False)
+
+
+def changed(row: Row, columns: dict[str, Any]) -> Row:
+    """A copy of a stored row, with other values in some columns."""
+    return _instance(type(row), vars(row) | columns)
+
+
+def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
+    """Like `list(rows.only(*names))`."""
+    fields = [f for f in rows.model._meta.concrete_fields if f.primary_key or not names or f.name in names]
+    attnames = [field.attname for field in fields]
+    try:
+        query, parameters = rows.values_list(*attnames).query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    gather = "json_group_array(json_array" if connection.vendor == "sqlite" else "json_agg(json_build_array"
+    columns = ", ".join(f'"{name}"' for name in attnames)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT CAST({gather}({columns})) AS text) FROM ({query}) AS item", parameters)
+        found = orjson.loads(cursor.fetchone()[0] or "[]")
+
+    for index, field in enumerate(fields):
+        if convert := _converter(field):
+            for values in found:
+                if values[index] is not None:
+                    values[index] = convert(values[index])
+    return [_instance(rows.model, dict(zip(attnames, values, strict=True))) for values in found]
 
 
 def insert(rows: Sequence[models.Model]) -> None:
@@ -62,3 +109,34 @@ def _execute(statement: str, rows: Collection[models.Model], fields: Sequence[Fi
     values = attrgetter(*(field.attname for field in fields))
     with connection.cursor() as cursor:
         cursor.execute(statement, [orjson.dumps(list(map(values, rows))).decode()])
+
+
+def _converter(field: Field) -> Callable[[Any], Any] | None:
+    """What turns a column's JSON into its Python value, where they differ."""
+    if connection.vendor != "sqlite":
+        return datetime.fromisoformat if isinstance(field, models.DateTimeField) else None
+    if isinstance(field, models.DateTimeField):
+        return lambda text: datetime.fromisoformat(f"{text}Z")
+    if isinstance(field, models.JSONField):
+        return orjson.loads
+    return bool if isinstance(field, models.BooleanField) else None
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
+    """Each column's default: the plain ones, and those that are made afresh for each row."""
+    fields = model._meta.concrete_fields
+    made = [
+        (field.attname, field.default) for field in fields if field.has_default() and callable(field.default)
+    ]
+    return {field.attname: field.get_default() for field in fields}, made
+
+
+def _instance(model: type[Row], columns: dict[str, Any], *, stored: bool = True) -> Row:
+    """As unpickling does it."""
+    row = model.__new__(model)
+    row.__dict__ = columns
+    row._state = ModelState()
+    if stored:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
