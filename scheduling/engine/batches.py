@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 
 logger = logging.getLogger(__name__)
@@ -16,7 +16,8 @@ T = TypeVar("T")
 
 SIZE = 250
 # The database is away, busy or full: no row is to blame, and the same write will succeed later.
-OUTAGE = (OperationalError, InterfaceError)
+# InternalError is PostgreSQL's for a transaction that it ended as idle, and for being read-only.
+OUTAGE = (OperationalError, InterfaceError, InternalError)
 
 _sqlite_writer = threading.Lock()
 
@@ -50,21 +51,28 @@ def isolating(
     items: Sequence[T], write: Callable[[Sequence[T]], None], reject: Callable[[T, Exception], None]
 ) -> None:
     """Write the items together. If that fails, halve them until the fault is one item's, and reject that."""
+    if not _fault_in(items, write):
+        return
+    if half := len(items) // 2:
+        isolating(items[:half], write, reject)
+        isolating(items[half:], write, reject)
+    # Once more, because it may only have lost a race with a delete.
+    elif error := _fault_in(items, write):
+        # The class alone: a database's message can quote the row.
+        logger.error("A row could not be written: %s", type(error).__name__)
+        with writing():
+            reject(items[0], error)
+
+
+def _fault_in(items: Sequence[T], write: Callable[[Sequence[T]], None]) -> Exception | None:
     try:
         with writing():
             write(items)
     except OUTAGE:
         raise
     except Exception as error:
-        if len(items) == 1:
-            # The class alone: a database's message can quote the row.
-            logger.error("A row could not be written: %s", type(error).__name__)
-            with writing():
-                reject(items[0], error)
-        else:
-            half = len(items) // 2
-            isolating(items[:half], write, reject)
-            isolating(items[half:], write, reject)
+        return error
+    return None
 
 
 def reconnect(error: Exception, what: str) -> None:

@@ -3,16 +3,15 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 from django_celery_beat.schedulers import DatabaseScheduler
-from kombu.exceptions import OperationalError as BrokerError
 
 from scheduling.models import Process, Run
 from scheduling.models.process import HEARTBEAT_SECONDS
-from sessions_app.models import Agent
 
 from . import batches, tick
 from .recover import Watch
@@ -27,10 +26,14 @@ BROKER_PAUSE = 10
 class Beat(DatabaseScheduler):
     """Any number may run. Nothing that a tick meets can stop one: it reconnects and tries again."""
 
+    # The stock one waits for the broker without end. With none, a task borrows the app's, which gives up.
+    producer = None  # type: ignore[assignment]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.watch = Watch()
         self.process: Process | None = None
         self.next_time: dict[str, float] = {}
+        self.broker_paused_until = 0.0
         self.is_set_up = False
         super().__init__(*args, **kwargs)  # type: ignore[no-untyped-call]
 
@@ -39,12 +42,11 @@ class Beat(DatabaseScheduler):
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         try:
-            self.every(1, self.watch.look)
+            self.every(HEARTBEAT_SECONDS, self.keep_watch)
             sleep = self.fire() if settings.MEANWHILE_SCHEDULES else LONGEST_SLEEP
-            self.every(HEARTBEAT_SECONDS, self.heartbeat)
             self.every(1, tick.miss_late_runs)
             self.every(1, tick.expire_held)
-            self.every(0, self.wake_workers)
+            self.wake_workers()
             self.every(1, self.housekeep)
         except Exception as error:
             batches.reconnect(error, "Beat")
@@ -53,15 +55,9 @@ class Beat(DatabaseScheduler):
 
     def every(self, seconds: float, step: Callable[[], None]) -> None:
         name = step.__name__
-        if time.monotonic() < self.next_time.get(name, 0):
-            return
-        self.next_time[name] = time.monotonic() + seconds
-        try:
+        if time.monotonic() >= self.next_time.get(name, 0):
+            self.next_time[name] = time.monotonic() + seconds
             step()
-        except BrokerError as error:
-            # Each try can block for a second, and workers also look for runs by themselves.
-            logger.warning("The broker is away: %s", error)
-            self.next_time[name] = time.monotonic() + BROKER_PAUSE
 
     def fire(self) -> float:
         """Fire a batch if one is due, and return how long to sleep."""
@@ -74,18 +70,34 @@ class Beat(DatabaseScheduler):
             return 0
         return 0.01  # What is due is locked by someone else.
 
-    def heartbeat(self) -> None:
+    def keep_watch(self) -> None:
+        """Our own heartbeat comes first: on a disk too full for it, a worker's silence says nothing."""
         with batches.writing():
             if not (self.process and self.process.beat()):
                 self.process = Process.objects.register(Process.Role.BEAT)
+        self.watch.look()
 
     def wake_workers(self) -> None:
         now = timezone.now()
         if not Run.objects.filter(ready_at__lte=now).exists():
             return
-        for queue in Agent.objects.values_list("queue", flat=True).distinct():
+        # Only the queues that a worker reads: in any other, messages would pile up without end.
+        for queue in set().union(*Process.objects.values_list("queues", flat=True)):
             if Run.objects.filter(ready_at__lte=now, agent__queue=queue).exists():
-                deliver.apply_async(queue=queue, expires=2)
+                self.publish(partial(deliver.apply_async, queue=queue, expires=2))
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        self.publish(partial(self.apply_async, entry, advance=False))
+
+    def publish(self, send: Callable[[], object]) -> None:
+        if time.monotonic() < self.broker_paused_until:
+            return
+        try:
+            send()
+        except Exception as error:
+            # Each try can block for a second, and workers also look for runs by themselves.
+            logger.warning("The broker is away: %s", error)
+            self.broker_paused_until = time.monotonic() + BROKER_PAUSE
 
     def housekeep(self) -> None:
         if not self.is_set_up:

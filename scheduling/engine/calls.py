@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import uvloop
 
 from scheduling.transitions.outcome import Ending, Outcome
+from sessions_app.agents.protocol import Fault
 
 from .adapters import Adapters
 from .turn import Call, attempt
@@ -49,4 +50,9 @@ class Calls:
     def _done(self, call: Call, task: asyncio.Task[Outcome]) -> None:
         del self.tasks[call.run.pk]
         ending, reason = self.stopped.pop(call.run.pk, (Ending.LOST, "The call was cancelled from within."))
-        self.on_outcome(Outcome(call.run, ending, reason) if task.cancelled() else task.result())
+        if task.cancelled():
+            self.on_outcome(Outcome(call.run, ending, reason))
+        elif error := task.exception():
+            self.on_outcome(Outcome(call.run, Fault.UNKNOWN, f"The call broke off: {type(error).__name__}."))
+        else:
+            self.on_outcome(task.result())

@@ -43,6 +43,9 @@ class Claims:
     def take(self, worker_id: int) -> list[Run]:
         """Start a batch of runs. They are this worker's until `drop`."""
         now = timezone.now()
+        if self.suspect not in self.held:
+            self.suspect = None
+            self.waiting_suspects.clear()
         room = min(self.capacity - len(self.held), batches.SIZE)
         if room <= 0 or not Run.objects.filter(ready_at__lte=now).exists():
             return []
@@ -64,9 +67,6 @@ class Claims:
         for pk in run_ids:
             if run := self.held.pop(pk, None):
                 self.by_owner[run.owner_id] -= 1
-        if self.suspect not in self.held:
-            self.suspect = None
-            self.waiting_suspects.clear()
 
     @property
     def share(self) -> int:

@@ -1,6 +1,8 @@
 """Write finished attempts together."""
 
+from bisect import bisect
 from collections.abc import Sequence
+from itertools import accumulate
 
 from django.utils import timezone
 
@@ -9,6 +11,15 @@ from scheduling.transitions.settle import settle
 from sessions_app.agents.protocol import Fault
 
 from . import batches
+
+# PostgreSQL refuses a JSON value of 256 MB, which a full batch of the longest replies would be.
+BATCH_CHARACTERS = 4_000_000
+
+
+def first_batch(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+    """As many as one short transaction should hold."""
+    totals = list(accumulate(len(outcome.text) for outcome in outcomes))
+    return outcomes[: bisect(totals, BATCH_CHARACTERS) + 1]
 
 
 def record(outcomes: Sequence[Outcome], worker_id: int) -> None:

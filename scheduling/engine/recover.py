@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 DEAD_AFTER = 20
 SILENT_AFTER = 2.5 * HEARTBEAT_SECONDS
-# After a longer gap between two looks, it is we or the database who were away.
+# After a longer gap between two looks, it is we or the database who were away, and it doesn't count.
 LOOKED_AWAY_AFTER = 5
 
 
@@ -40,7 +40,10 @@ class Watch:
         pulses = dict(Process.objects.values_list("pk", "pulse"))
         now = monotonic()
         watching = self.looked_at is not None and now - self.looked_at < LOOKED_AWAY_AFTER
-        before = self.sightings if watching else {}
+        before = self.sightings
+        if self.looked_at is not None and not watching:
+            away = now - self.looked_at
+            before = {pk: Sighting(seen.pulse, seen.since + away, False) for pk, seen in before.items()}
         self.sightings = {
             pk: before[pk] if pk in before and before[pk].pulse == pulse else Sighting(pulse, now, watching)
             for pk, pulse in pulses.items()

@@ -23,7 +23,8 @@ def next_due() -> datetime | None:
 def fire_due(silent_workers: Collection[int] = ()) -> int:
     """Fire one batch of due schedules, and return how many there were."""
     now = timezone.now()
-    due = _unlocked(Schedule.objects.filter(next_run_at__lte=now).order_by("next_run_at"))
+    all_due = Schedule.objects.filter(next_run_at__lte=now).order_by("next_run_at")
+    due = _unlocked(all_due)
     schedules: list[Schedule] = []
 
     def fire_some(ids: Sequence[int]) -> None:
@@ -41,7 +42,7 @@ def fire_due(silent_workers: Collection[int] = ()) -> int:
     except batches.OUTAGE:
         raise
     except Exception:
-        batches.isolating(list(due.values_list("pk", flat=True)[: 2 * batches.SIZE]), fire_some, halt)
+        batches.isolating(list(all_due.values_list("pk", flat=True)[: 2 * batches.SIZE]), fire_some, halt)
     return len(schedules)
 
 

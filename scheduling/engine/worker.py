@@ -17,7 +17,7 @@ from sessions_app.models import Agent
 from . import batches
 from .calls import Calls
 from .claim import Claims
-from .record import record
+from .record import first_batch, record
 from .turn import prepare
 
 logger = logging.getLogger(__name__)
@@ -36,8 +36,6 @@ class Worker:
         self.process: Process | None = None
         self.claiming = True
         self.is_taking = False
-        # After a failed step we can't know whether its claim was committed.
-        self.unsure = False
         self.polled_at = 0.0
         self.work = threading.Event()
         self.closed = threading.Event()
@@ -90,7 +88,6 @@ class Worker:
                 step()
             except Exception as error:
                 batches.reconnect(error, name)
-                self.unsure = True
                 self.closed.wait(0.5)
         connection.close()
 
@@ -116,7 +113,7 @@ class Worker:
         if self.process is None:
             return
         worker_id = self.process.pk
-        if self.unsure or time.monotonic() - self.polled_at >= POLL_SECONDS:
+        if time.monotonic() - self.polled_at >= POLL_SECONDS:
             self._reconcile(worker_id)
         self._record()
         # Twice, because the first batch can be all one agent's, and hide the others' runs behind its limit.
@@ -144,8 +141,10 @@ class Worker:
 
     def _record(self) -> None:
         """Write the answers that are in. They stay in hand until they are committed."""
-        for _ in range(len(self.outcomes) // batches.SIZE + 1):
-            batch = [self.outcomes[index] for index in range(min(len(self.outcomes), batches.SIZE))]
+        left = len(self.outcomes)
+        while left > 0:
+            batch = first_batch([self.outcomes[index] for index in range(min(left, batches.SIZE))])
+            left -= len(batch)
             for worker_id in {outcome.run.worker_id for outcome in batch}:
                 record([outcome for outcome in batch if outcome.run.worker_id == worker_id], worker_id or 0)
                 batches.breathe()
@@ -154,12 +153,10 @@ class Worker:
     def _reconcile(self, worker_id: int) -> None:
         """Make the calls in hand agree with the database."""
         self.polled_at = time.monotonic()
-        if not (self.claims.held or self.unsure):
-            return
-        self.unsure = False
         ours = dict(Run.objects.filter(worker=worker_id).values_list("pk", "cancel_requested"))
         # A run that is no longer ours was recovered while we looked dead, and may be running elsewhere.
         self.calls.stop([pk for pk in self.claims.held if ours.get(pk, True)], Ending.CANCELLED)
+        # A claim can be committed although its connection broke before we heard so.
         if unsent := ours.keys() - self.claims.held.keys():
             reason = "The database went away before it was sent."
             record(

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from scheduling import spend
 from scheduling.models import Run, Schedule
-from scheduling.timing import Due
+from scheduling.timing import Due, TimingError
 
 from . import ledger, standing, states
 from .ledger import Gap, Ledger
@@ -66,6 +67,13 @@ def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collectio
     standing.complete_spent(schedules)
 
 
+def account_for_due_slots(schedule: Schedule, now: datetime) -> None:
+    """Before a change to a locked schedule, fire what beat hasn't reached yet, so that no slot is lost."""
+    if schedule.next_run_at and schedule.next_run_at <= now:
+        with suppress(TimingError):
+            fire([schedule], now)
+
+
 def give_up(
     runs: Sequence[Run], schedules: Collection[Schedule], gaps: dict[int, Gap], now: datetime
 ) -> None:
@@ -107,5 +115,7 @@ def _stalled(run: Run, now: datetime, silent_workers: Collection[int]) -> bool:
     """Whether a run is unfinished only because of an outage, which must not cost the catch-up."""
     if run.ready_at is None:
         return run.worker_id in silent_workers
+    if _unstarted_slot(run):
+        return False  # It could not be replaced, so a worker is claiming it.
     cut_short = bool(run.past_attempts) and run.past_attempts[-1]["outcome"] in {Ending.LOST, Ending.RELEASED}
     return cut_short or now - run.ready_at > STALLED_AFTER

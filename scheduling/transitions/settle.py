@@ -12,7 +12,7 @@ from sessions_app.agents.protocol import Fault, Usage
 from sessions_app.models import Agent, Message
 
 from . import standing, states
-from .fire import give_up
+from .fire import account_for_due_slots, give_up
 from .ledger import Gap
 from .outcome import Ending, Outcome, apply, limit_wait
 from .report import lock_owners, report, result_of
@@ -31,7 +31,7 @@ HAPPENINGS: dict[str, str] = {
 
 
 def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
-    """Record those outcomes whose runs are still this worker's. The rest are late writes, and are refused."""
+    """Record those outcomes whose attempts are still open. The rest are late writes, and are refused."""
     locked = Schedule.objects.filter(pk__in=[o.run.schedule_id for o in outcomes]).order_by("pk")
     schedules = {schedule.pk: schedule for schedule in locked.select_for_update(no_key=True)}
     outcomes = _still_ours(outcomes, worker_id)
@@ -61,13 +61,11 @@ def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
 def _still_ours(outcomes: Sequence[Outcome], worker_id: int) -> list[Outcome]:
     """Those outcomes, each with a fresh copy of its run, so that a batch that fails can be tried again."""
     rows = Run.objects.filter(pk__in=[o.run.pk for o in outcomes]).order_by("pk").select_for_update()
-    current = {
-        pk: rest for pk, worker, *rest in rows.values_list("pk", "worker", *MEANWHILE) if worker == worker_id
-    }
+    current = {row[:3]: row[3:] for row in rows.values_list("pk", "worker", "attempt_started_at", *MEANWHILE)}
     ours = []
     for outcome in outcomes:
-        if outcome.run.pk in current:
-            ours.append(outcome.of(dict(zip(MEANWHILE, current[outcome.run.pk], strict=True))))
+        if changes := current.get((outcome.run.pk, worker_id, outcome.run.attempt_started_at)):
+            ours.append(outcome.of(dict(zip(MEANWHILE, changes, strict=True))))
     return ours
 
 
@@ -118,6 +116,7 @@ def _count(finished: Sequence[Outcome], schedules: Mapping[int, Schedule], now: 
             schedule.failures = schedule.failures + 1 if outcome.kind == Fault.PERMANENT else 0
         if schedule.failures >= PERMANENT_FAILURES and schedule.next_run_at:
             reason = f"It failed {schedule.failures} times in a row: {outcome.reason}"
+            account_for_due_slots(schedule, now)
             standing.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
     bulk.update(schedules.values(), ["run_count", "last_run_at", "failures"])
 
