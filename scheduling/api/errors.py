@@ -51,7 +51,7 @@ def _meaning(error: Exception) -> tuple[int, str]:
             return 400, f"The request can't be read: {error}"
         case db.IntegrityError() | ObjectDoesNotExist():
             return 409, "Another request changed the same thing at the same moment. Look again, and retry."
-        case db.OperationalError() | db.InterfaceError() | db.InternalError():
+        case db.Error() if not isinstance(error, db.ProgrammingError | db.DataError):
             logger.error("The database failed a request: %s", error)
             return 503, "The database is unreachable, busy or out of disk space. Try again shortly."
     logger.error("A request met an unexpected error.", exc_info=error)

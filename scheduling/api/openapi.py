@@ -31,7 +31,6 @@ TEXT = {"type": "string"}
 WHEN = {
     "type": ["string", "object"],
     "maxLength": MAX_PHRASE,
-    "examples": ["every weekday at 9am"],
     "properties": {
         **dict.fromkeys(["at", "cron", "start"], TEXT),
         **{name: {"type": ["string", "number"]} for name in ("in", "every")},
@@ -48,6 +47,17 @@ FIELDS: dict[str, Json] = {
     },
     "session": {"type": ["integer", "string", "null"]},
     "inputs": {},
+}
+EXAMPLES: dict[str, Json] = {
+    "ScheduleInput": {"name": "stretch", "prompt": "Stand up", "when": "every 45m", "agent": "reminder"},
+    "ScheduleEditInput": {"status": "paused"},
+    "PreviewInput": {"when": "every weekday at 9am", "timezone": "Europe/Paris"},
+    "SessionInput": {"title": "Plans"},
+    "MessageInput": {"text": "What changed today?"},
+    "AgentInput": {"name": "local", "kind": "chat", "url": "http://127.0.0.1:8080/v1"},
+    "AgentEditInput": {"max_concurrency": 4},
+    "AccountInput": {"timezone": "Europe/Paris"},
+    "TokenInput": {"name": "laptop"},
 }
 # Each answer's type, until `add_shapes` puts its schema there.
 SHAPE = "x-shape"
@@ -98,6 +108,8 @@ class Schema(AutoSchema):
         echo = {"readOnly": True, "description": "Ignored, so that what was read can be sent back."}
         properties = schema.setdefault("properties", {})
         properties |= dict.fromkeys(sorted(serializer.ignored - properties.keys()), echo)
+        if example := EXAMPLES.get(type(serializer).__name__):
+            schema["examples"] = [example]
         return schema | {"additionalProperties": False}
 
     def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Json:

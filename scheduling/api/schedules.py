@@ -2,7 +2,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -93,7 +93,12 @@ def approve_schedule(call: Call, name: str) -> shapes.Schedule:
 @operation(query=PageQuery)
 def list_events(call: Call, name: str) -> shapes.Events:
     """List who changed a schedule, and when, newest first."""
-    rows, paging = page(call, visible.find_schedule(call.actor, name).events.all())
+    events = visible.find_schedule(call.actor, name).events.all()
+    if call.actor.is_scoped:
+        # What a schedule said before it was moved here belongs to another agent or session.
+        moves = events.filter(changes__has_any_keys=["agent", "session"])
+        events = events.filter(pk__gt=moves.aggregate(last=Max("pk", default=0))["last"])
+    rows, paging = page(call, events)
     return {"events": [pick(shapes.Event, event) for event in rows], **paging}
 
 

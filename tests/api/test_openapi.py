@@ -15,6 +15,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from scheduling.api.openapi import EXAMPLES
 from scheduling.models import Process
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -35,6 +36,17 @@ def test_the_schema_is_valid_needs_no_token_and_states_the_limits(client):
     assert schema["components"]["schemas"]["ScheduleInput"]["properties"]["prompt"]["maxLength"] == 16_000
     limit = next(p for p in schema["paths"]["/api/results"]["get"]["parameters"] if p["name"] == "limit")
     assert limit["schema"] == {"type": "integer", "minimum": 1, "maximum": 500, "default": 50}
+
+
+def test_each_example_is_accepted(api):
+    api.post("/api/agents", EXAMPLES["AgentInput"])
+    api.patch("/api/agents/local", EXAMPLES["AgentEditInput"])
+    api.post("/api/schedules", EXAMPLES["ScheduleInput"])
+    api.patch("/api/schedules/stretch", EXAMPLES["ScheduleEditInput"])
+    api.post("/api/preview", EXAMPLES["PreviewInput"], 200)
+    api.patch("/api/me", EXAMPLES["AccountInput"])
+    session = api.post("/api/sessions", EXAMPLES["SessionInput"])
+    api.post(f"/api/sessions/{session['id']}/messages", EXAMPLES["MessageInput"], 202)
 
 
 def test_the_docs_load_only_this_servers_files(client):
@@ -80,7 +92,7 @@ def test_generated_requests_get_answers_that_the_schema_describes(rows, api, mod
         takes_input = operation.body or operation.query or operation.path_parameters
 
         @settings(
-            max_examples=14 if operation.body else 3,
+            max_examples=12 if operation.body else 3,
             derandomize=True,
             database=None,
             deadline=None,

@@ -122,6 +122,16 @@ def test_a_person_approves_the_version_that_they_read(api, api_for):
     assert api.post("/api/schedules/trends/approve", {"version": 2}, 200)["status"] == "active"
 
 
+def test_a_scoped_token_reads_the_change_log_only_from_when_the_schedule_came_to_it(api, api_for):
+    api.schedule("errors", agent="reminder")
+    api.patch("/api/schedules/errors", {"agent": "hook", "prompt": "Another"})
+    api.patch("/api/schedules/errors", {"status": "paused"})
+
+    events = api_for(agent="hook").get("/api/schedules/errors/events")["events"]
+
+    assert [event["kind"] for event in events] == ["paused"]
+
+
 def test_spend_is_shown_for_a_schedule_and_its_owner(api, api_for, engine, clock):
     api.schedule("errors")
     clock.shift(600)
