@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from sessions_app.models import User
@@ -80,7 +80,7 @@ def _amount(sums: Sums) -> Amount:
 
 
 def _forecast(recent: QuerySet[Spend], now: datetime) -> Amount:
-    ranked = recent.values("schedule").annotate(**SUMS).order_by("-all_usd", "-all_tokens")
+    ranked = recent.values("schedule").annotate(**SUMS).order_by(F("all_usd").desc(), F("all_tokens").desc())
     top: dict[int, Sums] = {row["schedule"]: dict(row) for row in ranked[:FORECAST_SCHEDULES]}
     if not top:
         return Amount()
@@ -108,7 +108,7 @@ def _forecast(recent: QuerySet[Spend], now: datetime) -> Amount:
 
 def _slots_ahead(schedule: Schedule, now: datetime) -> int:
     timing = schedule.readable_timing
-    first = timing and timing.next_after(now)
+    first = timing.next_after(now) if timing else None
     if timing is None or first is None or first > now + MONTH:
         return 0
     slots = timing.due(first, now + MONTH).missed + 1

@@ -23,7 +23,9 @@ NETWORK_CAUSE = re.compile(
     r"|Connection (?:unexpectedly closed|aborted)"
 )
 # What would ping people, or pass for an encoded mail header.
-LIVE_MARK = re.compile(r"@(?=everyone|here|channel|all\b)|(?<=<)@|=(?=\?[\w-]+\?[bq]\?)", re.IGNORECASE)
+LIVE_MARK = re.compile(
+    r"@(?=everyone|here)|\B@(?=channel|all\b)|(?<=<)@|=(?=\?[\w-]+\?[bq]\?)", re.IGNORECASE
+)
 
 
 class SendError(Exception):
@@ -35,9 +37,11 @@ def send(url: str, title: str, body: str) -> None:
     import apprise
 
     service = _load(url)
+    title = _inert(one_line(title, LONGEST_TITLE))
     with apprise.Apprise(service).notify(
-        title=_inert(one_line(title, LONGEST_TITLE)),
-        body=_inert(body),
+        title=title,
+        # A service that has no titles is sent this one in the body.
+        body=_fitted(_inert(body), service.body_maxlen - len(title) - 10),
         body_format=apprise.NotifyFormat.TEXT,
         timeout=TIMEOUT_SECONDS,
         log_level=logging.DEBUG,
@@ -79,6 +83,12 @@ def _load(url: str) -> "NotifyBase":
 
 def _inert(text: str) -> str:
     return LIVE_MARK.sub("\\g<0>\u200b", text)
+
+
+def _fitted(body: str, room: int) -> str:
+    """Apprise would cut the end, where the link is."""
+    text, _, link = body.rpartition("\n")
+    return body if len(body) <= room or len(link) + 2 > room else f"{text[: room - len(link) - 2]}…\n{link}"
 
 
 def _cause(log: Sequence[tuple[str, str]]) -> str:

@@ -9,8 +9,7 @@ from scheduling.models import Result, Run, Schedule
 from sessions_app.agents.protocol import NO_REPLY
 from sessions_app.text import one_line
 
-# Services cut what is over their limit from the end, where the link is. Most allow 2,000 characters or more.
-LONGEST_TEXT = 1500
+LONGEST_TEXT = 16_000
 
 
 class News(StrEnum):

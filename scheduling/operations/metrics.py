@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, Max, Min, Sum
@@ -74,12 +75,12 @@ def _recent(since: datetime) -> Iterator[Metric]:
     newest = Run.objects.filter(pk__range=(last - NEWEST_RUNS + 1, last))
     sums = {name: Sum(f"{name}_tokens", default=0) for name in ("input", "output")}
     ended = newest.filter(finished_at__gte=since).values("status")
-    rows = list(ended.annotate(runs=Count("pk"), usd=Sum("cost_usd", default=0.0), **sums))
+    rows: list[Any] = list(ended.annotate(runs=Count("pk"), usd=Sum("cost_usd", default=0.0), **sums))
 
     outcomes = {status: 0 for status in Run.Status.values if status not in LIVE}
     outcomes |= {row["status"]: row["runs"] for row in rows}
     yield _gauges("recent_runs", "Runs that ended in the last 5 minutes.", "outcome", outcomes)
-    tokens = {name: sum(dict(row)[name] for row in rows) for name in sums}
+    tokens = {name: sum(row[name] for row in rows) for name in sums}
     yield _gauges("recent_tokens", "The tokens that those runs reported.", "direction", tokens)
     yield _gauge("recent_cost_usd", "What those with a known price cost.", sum(row["usd"] for row in rows))
 

@@ -88,7 +88,9 @@ def _delete_runs(runs: QuerySet[Run]) -> None:
 
 def _delete_messages(messages: QuerySet[Message]) -> None:
     """A session keeps what its agent still remembers, and the messages of runs that are kept."""
-    spoken = Message.objects.filter(session=OuterRef("session"), role__in=SPOKEN).order_by("-turn")
+    spoken = Message.objects.filter(session=OuterRef("session"), role__in=SPOKEN, private=False).order_by(
+        "-turn"
+    )
     remembered_from = Subquery(spoken.values("turn")[HISTORY_MESSAGES - 1 : HISTORY_MESSAGES])
     messages.filter(~Exists(Run.objects.filter(pk=OuterRef("turn"))), turn__lt=remembered_from).delete()
 

@@ -1,0 +1,21 @@
+from tests.support.cluster import wait_until
+from tests.support.webhook import Respond, WebhookServer
+
+
+def test_a_result_is_mailed_and_the_log_has_its_ids_but_no_prompt_or_key(make_cluster, mode, mailbox):
+    cluster = make_cluster(mode, {"MEANWHILE_LOG_LEVEL": "debug"})
+    api = cluster.api
+    with WebhookServer([Respond(503, "s3cret-prompt, s3cret-key-1234"), "s3cret-reply"]) as hook:
+        api.post("/api/agents", name="hook", kind="webhook", url=hook.url, api_key="s3cret-key-1234")
+        api.post("/api/channels", name="mail", url=f"{mailbox.url}&name=s3cret-url")
+        fields = {"retry": {"base_seconds": 1}, "notify": {"channels": ["mail"]}}
+        schedule = api.post("/api/schedules", prompt="s3cret-prompt", when="in 1s", agent="hook", **fields)
+        wait_until(lambda: cluster.sql("SELECT 1 FROM scheduling_notification WHERE status = 'sent'"))
+
+    [mail] = mailbox.mails
+    assert mail["Subject"] == schedule["name"]
+    assert mail.get_content().split() == ["s3cret-reply", f"{cluster.url}/schedules/{schedule['name']}"]
+    [run] = api.get(f"/api/schedules/{schedule['name']}/runs")["runs"]
+    for event in ("execute", "retry"):
+        assert f"schedule:{event} schedule={schedule['id']} run={run['id']}" in cluster.logs()
+    assert "s3cret" not in cluster.logs()
