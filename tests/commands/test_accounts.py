@@ -2,7 +2,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
-from sesame.utils import get_user
+from sesame.backends import ModelBackend
 
 from scheduling.management.accounts import administrator_to_welcome
 from sessions_app.models import Token, User
@@ -17,7 +17,7 @@ def meanwhile(*arguments):
 
 def whose(printed):
     (link,) = printed_links(printed)
-    return get_user(link.rpartition("=")[2])
+    return ModelBackend().authenticate(None, sesame=link.rpartition("=")[2])
 
 
 def test_a_new_user_has_no_password_and_gets_a_link(db):

@@ -7,15 +7,14 @@ import shutil
 import socket
 import ssl
 import subprocess
-from contextlib import closing, suppress
-from http.client import HTTPSConnection
+from contextlib import suppress
 
 import yaml
 
 from config.child import longest_stop
 from tests.support.cluster import Api, Cluster, wait_until
 from tests.support.needs import need
-from tests.support.newcomer import assert_runs_a_schedule, printed_links, signs_in
+from tests.support.newcomer import assert_runs_a_schedule, printed_links, sign_in
 from tests.support.processes import Process, free_port
 from tests.support.services import Redis, shared_postgres
 from tests.support.template import ROOT
@@ -64,7 +63,7 @@ def test_the_compose_files_commands_run_a_schedule_and_pass_their_health_checks(
         try:
             cluster.wait_ready(*[process.start() for process in (cluster.web, *others)])
             (link,) = printed_links(cluster.command("user", "add", "admin", "--admin").stdout)
-            assert signs_in(cluster.url, link)
+            assert sign_in(link)
             assert_runs_a_schedule(
                 Api(cluster.url, cluster.command("token", "create", "--admin").stdout.strip())
             )
@@ -102,12 +101,9 @@ def test_behind_the_proxy_a_link_signs_in_with_secure_cookies_and_reaches_no_log
     with nginx(tmp_path, port, cluster.url):
         link = cluster.start().command("user", "link", "admin").stdout.strip()
         wait_until(lambda: is_listening(port))
-        trust = ssl.create_default_context(cafile=tmp_path / "certificate.pem")
-        with closing(HTTPSConnection("localhost", port, context=trust)) as browser:
-            browser.request("GET", link.removeprefix(public))
-            cookies = browser.getresponse().headers.get_all("Set-Cookie")
+        cookie = sign_in(link, ssl.create_default_context(cafile=tmp_path / "certificate.pem"))
         access_log = wait_until((tmp_path / "meanwhile.log").read_text)
-    assert any(cookie.startswith("meanwhile_session=") and "Secure" in cookie for cookie in cookies)
+    assert cookie.secure
     assert link.rpartition("=")[2] not in cluster.logs() + access_log
     posing = cluster.api.request("GET", "/api/me", headers={"X_Forwarded_Proto": "https"})
     assert posing.status == 301

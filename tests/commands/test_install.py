@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.client import Api
 from tests.support.needs import need
-from tests.support.newcomer import assert_runs_a_schedule, assert_serves_the_panel, printed_links, signs_in
+from tests.support.newcomer import assert_runs_a_schedule, assert_serves_the_panel, printed_links, sign_in
 from tests.support.processes import Process, free_port, wait_until
 from tests.support.template import ROOT, environment
 
@@ -68,7 +68,7 @@ def test_an_installed_copy_does_the_job_from_an_empty_folder(source, tmp_path):
     with Process("serve", [meanwhile, "serve", "--port", port], tmp_path, **place) as server:
         wait_until(lambda: printed_links(server.log()) or not server.alive, 60)
         assert server.alive, server.log()
-        assert signs_in(url, printed_links(server.log())[0])
+        assert sign_in(printed_links(server.log())[0])
         assert_serves_the_panel(url)
         assert_runs_a_schedule(Api(url, run(meanwhile, "token", "create", "--admin", **place)))
         assert server.term() == 0

@@ -1,7 +1,9 @@
 """What someone does in their first minutes, for tests of each way to install and start Meanwhile."""
 
 import re
-from http.cookies import SimpleCookie
+from http.cookiejar import CookieJar
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, HTTPHandler, HTTPSHandler, OpenerDirector, Request
 
 from .client import Api
 from .processes import wait_until
@@ -12,13 +14,19 @@ def printed_links(text):
     return re.findall(r"https?://\S+sesame=\S+", text)
 
 
-def signs_in(url, link):
-    """Whether opening the link gives a browser a signed-in session."""
-    response = Api(url).request("GET", link)
-    cookies = SimpleCookie(
-        "; ".join(line.partition(";")[0] for line in response.headers.get_all("Set-Cookie", []))
-    )
-    return "meanwhile_session" in cookies
+def sign_in(link, context=None):
+    """Open the link and choose a password. Returns the session's cookie, or None if the link is refused."""
+    jar = CookieJar()
+    browser = OpenerDirector()  # A bare one: it follows no redirect, and takes any status.
+    for handler in (HTTPHandler(), HTTPSHandler(context=context), HTTPCookieProcessor(jar)):
+        browser.add_handler(handler)
+    with browser.open(link) as page:
+        if page.status == 403:
+            return None
+        csrf = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', page.read().decode())[1]
+    form = urlencode({"csrfmiddlewaretoken": csrf, "password": "correct horse battery"}).encode()
+    browser.open(Request(link, form, {"Referer": link})).close()
+    return next(cookie for cookie in jar if cookie.name == "meanwhile_session")
 
 
 def assert_runs_a_schedule(api, name="first"):
