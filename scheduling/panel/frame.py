@@ -1,0 +1,43 @@
+"""What surrounds every page, and the stamp by which an open page learns cheaply that nothing is new."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import timezone
+
+from scheduling.actions import visible
+from scheduling.models import Schedule
+from scheduling.operations import health
+from sessions_app.access import Actor
+from sessions_app.text import fingerprint
+
+MOST_COUNTED = 999
+STAMP_HEADER = "Meanwhile-Stamp"
+
+
+@dataclass(frozen=True)
+class Frame:
+    # Unread results and schedules that wait for approval, counted no further than the badge shows.
+    waiting: int
+    problems: list[str]
+    is_switched_off: bool
+
+    @property
+    def badge(self) -> str:
+        return f"{MOST_COUNTED}+" if self.waiting > MOST_COUNTED else str(self.waiting or "")
+
+
+def frame_for(actor: Actor) -> Frame:
+    unread = visible.results(actor).filter(read=False)[: MOST_COUNTED + 1].count()
+    pending = visible.schedules(actor).filter(status=Schedule.Status.PENDING)[: MOST_COUNTED + 1].count()
+    return Frame(unread + pending, health.check().problems, not settings.MEANWHILE_SCHEDULES)
+
+
+def stamp_of(frame: Frame, *shown: object) -> str:
+    """Changes when what is shown does, and each minute, because times are told relative to now."""
+    return str(fingerprint(repr([frame, f"{timezone.now():%j %H:%M}", *shown])))
+
+
+def is_current(request: HttpRequest, stamp: str) -> bool:
+    return request.headers.get(STAMP_HEADER) == stamp

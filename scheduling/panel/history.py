@@ -1,0 +1,64 @@
+"""A schedule's recent runs, as a strip and as a chart."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from scheduling.actions import visible
+from scheduling.models import Run, Schedule
+from sessions_app.access import Actor
+
+STRIP = 12
+CHART = 40
+# In the units of the chart's viewBox.
+STEP, HEIGHT, LOWEST = 10, 60, 2
+
+
+def strips(actor: Actor, schedules: Sequence[Schedule]) -> dict[int, list[str]]:
+    """How each schedule's last runs ended, oldest first. Ranges of numbers keep it to a few index entries."""
+    recent = Q(pk__in=[])
+    for schedule in schedules:
+        recent |= Q(schedule=schedule, number__gt=schedule.last_number - STRIP)
+    found = defaultdict(list)
+    for _, pk, status in sorted(
+        visible.runs(actor).filter(recent).values_list("number", "schedule", "status")
+    ):
+        found[pk].append(status)
+    return found
+
+
+class Bar(NamedTuple):
+    run: Run
+    value: float | None
+    x: int
+    y: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Chart:
+    bars: list[Bar]
+    highest: float
+    median: float
+
+
+def chart(runs: Sequence[Run], measure: Callable[[Run], float | None]) -> Chart:
+    """Of runs that come newest first. The newest stands at the right; one with no value keeps a stub."""
+    measured = [(run, measure(run)) for run in runs]
+    values = sorted(value for _, value in measured if value is not None) or [0]
+    bars = []
+    for place, (run, value) in enumerate(measured):
+        height = max(round((value or 0) / (values[-1] or 1) * HEIGHT), LOWEST)
+        bars.append(Bar(run, value, (CHART - 1 - place) * STEP, HEIGHT - height, height))
+    return Chart(bars, values[-1], values[len(values) // 2])
+
+
+def seconds_of(run: Run) -> float | None:
+    return (run.finished_at - run.started_at).total_seconds() if run.started_at and run.finished_at else None
+
+
+def tokens_of(run: Run) -> int | None:
+    return (run.input_tokens or 0) + (run.output_tokens or 0) or None

@@ -1,0 +1,56 @@
+"""Untrusted Markdown as safe HTML: no raw HTML, no images, and links only to the web and to mail."""
+
+import re
+from functools import cache
+
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+
+# Beyond this, text is shown as it is: parsing it would hold up the page.
+LONGEST = 50_000
+SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+BLOCK_MARKS = re.compile(r"(?:^|(?<= ))(?:#{1,6} |```\w*)|^[-*>] ")
+
+
+class Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return bool(SAFE_LINK.match(url))
+
+
+def to_html(text: str) -> SafeString:
+    return mark_safe(_parser().render(text))
+
+
+def to_plain(line: str) -> str:
+    """A one-line summary without its marks."""
+    tokens = _parser().parseInline(BLOCK_MARKS.sub("", line))[0].children or []
+    return "".join(token.content for token in tokens) or line
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = Parser("js-default", {"breaks": True, "linkify": True}).disable("image")
+    assert parser.linkify is not None
+    parser.linkify.set({"fuzzy_link": False})
+    parser.core.ruler.push("fit_the_page", _fit)
+    return parser
+
+
+def _fit(state: StateCore) -> None:
+    for block in state.tokens:
+        for token in [block, *(block.children or [])]:
+            _fit_token(token)
+
+
+def _fit_token(token: Token) -> None:
+    if token.type == "link_open":
+        token.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+    elif token.type in {"heading_open", "heading_close"}:
+        token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+    elif token.type == "table_open":
+        token.attrs["tabindex"] = 0
+    elif style := token.attrs.pop("style", None):
+        # The content security policy allows no inline style.
+        token.attrs["class"] = str(style).removeprefix("text-align:")

@@ -1,0 +1,17 @@
+"""Results as the reading pane shows them."""
+
+from collections.abc import Iterable
+
+from django.db.models.functions import Left
+
+from scheduling.actions import visible
+from scheduling.models import Result
+from sessions_app.access import Actor
+
+# A longer text is cut here, with a link to the whole on its run's page.
+EXCERPT = 12_000
+
+
+def readable(actor: Actor, ids: Iterable[int]) -> dict[int, Result]:
+    found = visible.results(actor).select_related("run", "schedule__agent").defer("text", "run__prompt")
+    return found.annotate(excerpt=Left("text", EXCERPT + 1)).in_bulk(list(ids))

@@ -1,0 +1,77 @@
+"""The inbox's rows: each is one schedule's part of the digest, with what would mend it."""
+
+from dataclasses import dataclass
+
+from scheduling.actions import visible
+from scheduling.digest import Digest, Group, Item
+from scheduling.digest.cursor import Cursor
+from scheduling.models import Result, Run, Schedule
+from sessions_app.access import Actor
+
+
+@dataclass
+class Thread:
+    group: Group
+    # Marks this thread alone.
+    cursor: str = ""
+    # The newest run that was made in place of the one that went wrong.
+    retry: Run | None = None
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.group.schedule
+
+    @property
+    def lead(self) -> Result | None:
+        return self.group.items[0].result if self.group.items else None
+
+    @property
+    def has_recovered(self) -> bool:
+        """Whether a good result came after the trouble."""
+        newest = max((item.result for item in self.group.items), key=lambda r: r.pk, default=None)
+        return bool(newest and newest.success and newest != self.lead)
+
+    @property
+    def state(self) -> str:
+        if self.group.needs_approval:
+            return "pending"
+        if self.schedule.halted:
+            return "halted"
+        return self.lead.status if self.lead else "news"
+
+    @property
+    def mend(self) -> str:
+        if self.state == "pending":
+            return "review"
+        if self.state == "halted":
+            return "resume" if self.schedule.agent and self.schedule.readable_timing else "edit"
+        if self.state == Run.Status.SKIPPED:
+            return "budget"
+        return "retry" if self.state in Run.RETRYABLE and not (self.retry or self.has_recovered) else ""
+
+    @property
+    def folded(self) -> int:
+        """Unread results that no item stands for."""
+        return max(self.group.unread - sum(item.count for item in self.group.items), 0)
+
+
+def threads_of(actor: Actor, digest: Digest) -> list[Thread]:
+    covered = Cursor.parse(digest.cursor)
+    threads = [
+        Thread(group, str(Cursor(covered.newest, {group.schedule.pk: covered.shown[group.schedule.pk]})))
+        for group in digest.groups
+    ]
+    troubled = {thread.lead.run_id: thread for thread in threads if thread.lead and not thread.lead.success}
+    retries = visible.runs(actor).filter(retry_of__in=troubled).only("retry_of", "status", "number")
+    for retry in retries.order_by("pk"):
+        troubled[retry.retry_of_id or 0].retry = retry
+    return threads
+
+
+def quiet_thread(actor: Actor, pk: int) -> Thread | None:
+    """A schedule that is not in the digest, with its last result: what is open stays open once it is read."""
+    schedule = visible.schedules(actor).select_related("agent").filter(pk=pk).first()
+    if schedule is None:
+        return None
+    last = visible.last_results(actor, [schedule]).values()
+    return Thread(Group(schedule, items=[Item(result, 1) for result in last]))

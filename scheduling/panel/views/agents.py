@@ -1,0 +1,117 @@
+"""Connect, edit and test agents. The first run's screen is the same form."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from scheduling.actions import agents
+from scheduling.panel.forms.agent import SERVICES, AgentForm, service_of
+from scheduling.panel.forms.base import posted
+from scheduling.panel.forms.choices import agents_for
+from scheduling.panel.pages import action, address, cause, done, page
+from sessions_app import access
+from sessions_app.access import Actor
+from sessions_app.agents.presets import PRESETS
+from sessions_app.errors import Forbidden, Invalid
+from sessions_app.models import Agent
+
+MOST_MODELS = 500
+
+
+@page
+def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
+    rows = [(agent, agents.manages(actor, agent)) for agent in agents_for(actor)]
+    return render(
+        request, "panel/settings/agents.html", {"rows": rows, "default": access.default_agent(actor)}
+    )
+
+
+@page
+@never_cache
+@sensitive_post_parameters()
+def new(request: HttpRequest, actor: Actor, is_welcome: bool = False) -> HttpResponse:
+    actor.must_be_admin("add an agent")
+    form, models = AgentForm(_service(request), posted(request)), []
+    if form.is_valid():
+        with form.showing_refusals():
+            fields = form.to_fields()
+            lacks_model = fields["kind"] == Agent.Kind.CHAT and not fields["model"]
+            if lacks_model or (is_welcome and "untested" not in request.POST):
+                models = agents.try_out(actor, fields)
+            if lacks_model and len(models) != 1:
+                raise Invalid.field("model", "Choose one of its models." if models else "Name a model.")
+            agent = agents.create(actor, fields | {"model": models[0]} if lacks_model else fields)
+            to = address("home" if is_welcome else "agents")
+            return _saved(request, agent, agent.new_secret, f"Connected {agent}.", to)
+    return _render(request, form, is_welcome=is_welcome, models=models[:MOST_MODELS])
+
+
+@page
+@never_cache
+@sensitive_post_parameters()
+def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    form = _form_for(actor, name, request)
+    if form.is_valid():
+        with form.showing_refusals():
+            agent = agents.update(actor, name, form.to_fields())
+            return _saved(request, agent, agent.new_secret, f"Saved {agent}.", address("agents"))
+    return _render(request, form)
+
+
+@page
+@require_POST
+@sensitive_post_parameters()
+def try_out(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
+    """Test what is in the form, without saving it."""
+    actor.must_be_admin("test an agent")
+    form = _form_for(actor, name, request) if name else AgentForm(_service(request), request.POST)
+    context: dict[str, Any] = {"picks": "model" in form.fields}
+    if form.is_valid():
+        with form.showing_refusals():
+            context["models"] = agents.try_out(actor, form.to_fields(), name or None)[:MOST_MODELS]
+    faults = [f"{field.label}: {fault}" for field in form for fault in field.errors]
+    context["fault"] = " ".join([*map(str, form.non_field_errors()), *faults])
+    return render(request, "panel/settings/outcome.html", context)
+
+
+@page
+@require_POST
+def test(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    try:
+        context: dict[str, Any] = {"models": agents.test(actor, name)}
+    except Invalid as refusal:
+        context = {"fault": cause(refusal)}
+    return render(request, "panel/settings/outcome.html", context)
+
+
+@action
+def delete(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    agents.delete(actor, name)
+    return done(request, f"Deleted {name}.", to=address("agents"))
+
+
+def _service(request: HttpRequest) -> str:
+    asked = request.GET.get("service", "")
+    return asked if asked in SERVICES else next(iter(SERVICES))
+
+
+def _form_for(actor: Actor, name: str, request: HttpRequest) -> AgentForm:
+    agent = agents.find(actor, name)
+    if not agents.manages(actor, agent):
+        raise Forbidden(f"Only the administrator who added '{agent}' may manage it.")
+    return AgentForm(service_of(agent), posted(request), agent)
+
+
+def _saved(request: HttpRequest, agent: Agent, secret: str | None, news: str, to: str) -> HttpResponse:
+    if secret:
+        return render(request, "panel/settings/secret.html", {"agent": agent, "secret": secret, "to": to})
+    return done(request, news, to=to)
+
+
+def _render(request: HttpRequest, form: AgentForm, **context: Any) -> HttpResponse:
+    context |= {"form": form, "agent": form.stored, "services": SERVICES, "preset": PRESETS.get(form.key)}
+    return render(request, "panel/settings/agent.html", context)

@@ -1,0 +1,109 @@
+"""Home: "While you were away"."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from scheduling import digest
+from scheduling.actions import results, visible
+from scheduling.digest.cursor import Cursor
+from scheduling.models import Schedule
+from scheduling.panel import undo
+from scheduling.panel.frame import frame_for, is_current, stamp_of
+from scheduling.panel.pages import action, address, done, page
+from scheduling.panel.reading import readable
+from scheduling.panel.starters import STARTERS
+from scheduling.panel.threads import Thread, quiet_thread, threads_of
+from sessions_app import access
+from sessions_app.access import Actor, as_id
+
+COMING_UP = 5
+
+
+@page
+def home(request: HttpRequest, actor: Actor) -> HttpResponse:
+    due = visible.schedules(actor).filter(status=Schedule.Status.ACTIVE, next_run_at__isnull=False)
+    coming = list(due.order_by("next_run_at")[:COMING_UP])
+    running = list(
+        visible.runs(actor).running().exclude(schedule=None).select_related("schedule")[:COMING_UP]
+    )
+    frame = frame_for(actor)
+    stamp = stamp_of(frame, _latest(actor), [(s.pk, s.next_run_at) for s in coming], [r.pk for r in running])
+    if is_current(request, stamp):
+        return HttpResponse(status=204)
+
+    news = digest.build(actor)
+    threads = threads_of(actor, news)
+    context = {
+        "frame": frame,
+        "stamp": stamp,
+        "digest": news,
+        "trouble": [thread for thread in threads if thread.group.trouble],
+        "findings": [thread for thread in threads if not thread.group.trouble],
+        "coming": coming,
+        "running": running,
+        **_pane(request, actor, threads),
+    }
+    if not (threads or coming or visible.schedules(actor).exists()):
+        context |= {"starters": STARTERS, "has_agent": access.default_agent(actor) is not None}
+    return render(request, "panel/inbox/home.html", context)
+
+
+@page
+def pulse(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """The frame alone, for pages whose own content doesn't change."""
+    return render(request, "panel/base.html")
+
+
+@action
+def mark_read(request: HttpRequest, actor: Actor) -> HttpResponse:
+    covered, everything = Cursor.parse(request.POST.get("cursor", "")), "all" in request.POST
+    can_undo = undo.remember(request, actor, covered, everything=everything)
+    count = digest.mark_read(actor, str(covered))
+    if everything:
+        count += results.mark_all_read(actor, covered.newest)
+    news = f"Marked {count:,} results read." if count > 1 else "Marked read."
+    return done(request, news, tags="undo" if can_undo else "")
+
+
+@action
+def undo_mark(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if undo.restore(request, actor):
+        return done(request, "Unread again.")
+    messages.info(request, "There is nothing to undo.")
+    return done(request)
+
+
+def _latest(actor: Actor) -> list[object]:
+    """What changes when the digest does, at a fraction of its cost."""
+    mine = visible.schedules(actor).values_list("pk", "version")
+    asking = [Q(status=Schedule.Status.PENDING), Q(halted=True), Q(unseen=True)]
+    newest = visible.results(actor).order_by("-pk").values_list("pk", flat=True).first()
+    return [newest, *(sorted(mine.filter(condition)[:50]) for condition in asking)]
+
+
+def _pane(request: HttpRequest, actor: Actor, threads: list[Thread]) -> dict[str, Any]:
+    """`open` was chosen, and fills a phone's screen; `shown` only holds a wide screen's pane still."""
+    how = "open" if "open" in request.GET else "shown"
+    asked = as_id(request.GET.get(how))
+    by_id = {thread.schedule.pk: thread for thread in threads}
+    thread = by_id.get(asked) or (quiet_thread(actor, asked) if asked else None)
+    if thread is None:
+        how, thread = "shown", next(iter(threads), None)
+    if thread is None:
+        return {"here": address("home")}
+
+    place = threads.index(thread) if thread.cursor else 0
+    others = [*threads[place:], *reversed(threads[:place])]
+    following = next((other.schedule.pk for other in others if other is not thread), None)
+    texts = readable(actor, [item.result.pk for item in thread.group.items])
+    return {
+        "thread": thread,
+        "is_open": how == "open",
+        "items": [(texts[i.result.pk], i.count) for i in thread.group.items if i.result.pk in texts],
+        "here": address("home", **{how: thread.schedule.pk}),
+        "following": address("home", **{how: following}),
+    }

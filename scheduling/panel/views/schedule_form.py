@@ -1,0 +1,120 @@
+"""Make, copy and edit a schedule, with a preview of its timing."""
+
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from scheduling.actions import runs, visible
+from scheduling.actions.create import create
+from scheduling.actions.edit import update
+from scheduling.actions.preview import preview
+from scheduling.models import Schedule
+from scheduling.panel.forms.base import posted
+from scheduling.panel.forms.schedule import ScheduleForm, initial_of
+from scheduling.panel.pages import address, cause, done, page
+from scheduling.panel.starters import STARTERS
+from scheduling.timing import zone_names
+from sessions_app import access
+from sessions_app.access import Actor
+from sessions_app.errors import Conflict, Invalid
+
+SHOWN_RUNS = 4
+EXAMPLES = ["every 30 minutes", "daily at 9am", "weekdays at 17:30", "in 2 hours", "0 8 1 * *"]
+
+
+@page
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = ScheduleForm(actor, posted(request), _beginning(request, actor))
+    if form.is_valid():
+        with form.showing_refusals():
+            with transaction.atomic():
+                schedule, is_new = create(actor, form.to_fields())
+                if "run" in request.POST:
+                    runs.run_now(actor, schedule.name)
+            if "run" in request.POST:
+                return done(request, "Scheduled, and running now.", to=address("home", shown=schedule.pk))
+            news = "Scheduled." if is_new else "You already have this schedule."
+            return done(request, news, to=address("schedule", schedule.name))
+    return _render(request, actor, form)
+
+
+@page
+def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    schedule = visible.find_schedule(actor, name)
+    form = ScheduleForm(actor, posted(request), initial_of(schedule), schedule)
+    if form.is_valid():
+        with form.showing_refusals():
+            saved = update(actor, name, form.to_fields())
+            news = "Saved." if saved.version > schedule.version else "Nothing was changed."
+            return done(request, news, to=address("schedule", saved.name))
+    return _render(request, actor, form)
+
+
+@page
+@require_POST
+def preview_timing(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
+    stored = visible.find_schedule(actor, name) if name else None
+    form = ScheduleForm(actor, request.POST, {}, stored)
+    return render(request, "panel/schedules/preview.html", _preview(actor, form))
+
+
+def _render(request: HttpRequest, actor: Actor, form: ScheduleForm) -> HttpResponse:
+    context = {"form": form, "schedule": form.stored, "zones": zone_names(), "examples": EXAMPLES}
+    context |= {"is_first": "starter" in request.GET, **_preview(actor, form)}
+    return render(request, "panel/schedules/form.html", context)
+
+
+def _beginning(request: HttpRequest, actor: Actor) -> dict[str, Any]:
+    if name := request.GET.get("copy"):
+        original = visible.find_schedule(actor, name)
+        return initial_of(original) | {"name": "", "title": f"{original.title or original} (copy)"}
+    initial: dict[str, Any] = {"timezone": actor.user.zone}
+    agent = access.default_agent(actor)
+    if pk := request.GET.get("session"):
+        session = access.find_session(actor, pk)
+        initial["session"], agent = session.pk, session.agent or agent
+    if agent:
+        initial["agent"] = agent.name
+    if starter := STARTERS.get(request.GET.get("starter", "")):
+        initial |= {name: value for name, value in starter._asdict().items() if value}
+    return initial
+
+
+def _preview(actor: Actor, form: ScheduleForm) -> dict[str, Any]:
+    if not (form["when"].value() or "").strip():
+        return {}
+    try:
+        if form.stored:
+            return _next_runs(_as_edited(actor, form.stored, form.timing_fields() if form.is_bound else {}))
+        found = preview(actor, {**form.timing_fields(), "count": SHOWN_RUNS})
+    except (Invalid, Conflict) as refusal:
+        return {"problem": cause(refusal)}
+    return {
+        "description": found.description,
+        "zone": found.timezone,
+        "slots": found.next_runs,
+        "note": found.note,
+    }
+
+
+def _as_edited(actor: Actor, schedule: Schedule, fields: dict[str, Any]) -> Schedule:
+    """The edit itself, rolled back: only it knows which changes keep the cadence."""
+    if not fields:
+        return schedule
+    with transaction.atomic():
+        edited = update(actor, schedule.name, fields)
+        transaction.set_rollback(True)
+    return edited
+
+
+def _next_runs(schedule: Schedule) -> dict[str, Any]:
+    if (timing := schedule.readable_timing) is None:
+        return {}
+    now, left = timezone.now(), schedule.times - schedule.times_used if schedule.times else SHOWN_RUNS
+    count = min(left, SHOWN_RUNS) if schedule.is_live else 0
+    slots, note = timing.upcoming(now, count), timing.clock_change_note(now, count)
+    return {"description": timing.description, "zone": timing.zone, "slots": slots, "note": note}

@@ -1,0 +1,130 @@
+"""The panel's small parts: icons, buttons, states, and text from outside."""
+
+import json
+from typing import Any
+
+from django import template
+from django.contrib.messages import get_messages
+from django.template import RequestContext
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from scheduling.models import Schedule
+from scheduling.panel import markdown as markup
+from scheduling.panel.frame import STAMP_HEADER, Frame, frame_for
+from scheduling.panel.pages import address
+from scheduling.panel.reading import EXCERPT
+from sessions_app.access import Actor
+from sessions_app.models import User
+
+register = template.Library()
+register.simple_tag(address)
+
+# Of schedules, runs, attempts and notifications: the icon, the tone and the word.
+STATES = {
+    "active": ("active", "good", "Active"),
+    "paused": ("paused", "quiet", "Paused"),
+    "halted": ("paused", "bad", "Stopped"),
+    "pending": ("shield", "warn", "Needs approval"),
+    "completed": ("succeeded", "quiet", "Completed"),
+    "expired": ("clock", "quiet", "Expired"),
+    "cancelled": ("cancelled", "quiet", "Cancelled"),
+    "queued": ("queued", "accent", "Queued"),
+    "running": ("running", "accent", "Running"),
+    "retrying": ("retry", "warn", "Retrying"),
+    "succeeded": ("succeeded", "good", "Succeeded"),
+    "failed": ("failed", "bad", "Failed"),
+    "interrupted": ("warning", "bad", "Interrupted"),
+    "skipped": ("skipped", "quiet", "Skipped"),
+    "missed": ("clock", "warn", "Missed"),
+    "news": ("spark", "accent", "From an agent"),
+    "waiting": ("clock", "warn", "Waiting"),
+    "sent": ("succeeded", "good", "Sent"),
+    "passing": ("failed", "bad", "Failed"),
+    "final": ("failed", "bad", "Failed"),
+    "permanent": ("failed", "bad", "Failed, and needs mending"),
+    "limit": ("clock", "warn", "Met a limit"),
+    "unknown": ("warning", "bad", "Outcome unknown"),
+    "lost": ("warning", "bad", "Its worker died"),
+    "released": ("warning", "warn", "Its worker shut down"),
+    "unsent": ("skipped", "quiet", "Never sent"),
+}
+
+
+@register.simple_tag(takes_context=True)
+def the_frame(context: RequestContext) -> Frame:
+    assert isinstance(context.request.user, User)
+    if "frame" not in context:
+        # In the outermost layer, so that the title and the body share one.
+        context.dicts[0]["frame"] = frame_for(Actor.person(context.request.user))
+    frame: Frame = context["frame"]
+    return frame
+
+
+@register.simple_tag(takes_context=True)
+def section(context: RequestContext) -> str:
+    """Which entry of the navigation the page belongs to."""
+    first = context.request.path.split("/")[1]
+    return {"": "inbox", "results": "inbox", "runs": "schedules", "status": "settings"}.get(first, first)
+
+
+@register.simple_tag(takes_context=True)
+def toasts(context: RequestContext) -> list[Any]:
+    """A poll leaves them for the page that the person is waiting for."""
+    return [] if STAMP_HEADER in context.request.headers else list(get_messages(context.request))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon icon-{0}" aria-hidden="true"><use href="#i-{0}"/></svg>', name)
+
+
+@register.simple_tag
+def state(name: str, *, bare: bool = False) -> SafeString:
+    """An icon and a word. A bare one keeps the word for screen readers and for hovering."""
+    picture, tone, word = STATES.get(name, ("queued", "quiet", name.capitalize()))
+    if bare:
+        shape = '<span class="state {0}" role="img" aria-label="{2}" title="{2}">{1}</span>'
+    else:
+        shape = '<span class="state {0}">{1}{2}</span>'
+    return format_html(shape, tone, icon(picture), word)
+
+
+@register.inclusion_tag("panel/parts/button.html", takes_context=True)
+def button(context: RequestContext, label: str, view: str, *parts: object, **options: Any) -> dict[str, Any]:
+    """Posts to a view. Options other than those of its look are sent as fields."""
+    look = {name: options.pop(name, "") for name in ("icon", "kind", "key", "confirm")}
+    url = address(view, *parts)
+    return {"label": label, "url": url, "fields": options, "csrf_token": context.get("csrf_token"), **look}
+
+
+@register.filter
+def label(schedule: Schedule) -> str:
+    return schedule.title or schedule.name
+
+
+@register.filter
+def standing(schedule: Schedule) -> str:
+    return "halted" if schedule.halted else schedule.status
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    if len(text) > markup.LONGEST:
+        return format_html('<div class="verbatim">{}</div>', text)
+    return markup.to_html(text)
+
+
+@register.filter
+def plain(line: str) -> str:
+    return markup.to_plain(line)
+
+
+@register.filter
+def is_cut(excerpt: str) -> bool:
+    return len(excerpt) > EXCERPT
+
+
+@register.filter
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
