@@ -19,12 +19,13 @@ def snippets(url: str, token: str) -> list[Snippet]:
     endpoint, bearer = endpoint_of(url), f"Bearer {token}"
     remote = {"url": endpoint, "headers": {"Authorization": bearer}}
     add = ["claude", "mcp", "add", "--transport", "http", "--scope", "user", NAME, endpoint]
+    opencode = {"type": "remote", "oauth": False, "codemode": False, **remote}
     return [
         Snippet("Claude Code", "In a terminal", shlex.join([*add, "--header", f"Authorization: {bearer}"])),
         Snippet(
             "opencode",
             "In ~/.config/opencode/opencode.json",
-            json.dumps({"mcp": {"servers": {NAME: {"type": "remote", "oauth": False, **remote}}}}, indent=2),
+            json.dumps({"mcp": {"servers": {NAME: opencode}}}, indent=2),
         ),
         Snippet(
             "Codex",

@@ -28,7 +28,7 @@ class Codec:
         except ValidationError as error:
             raise _mismatch(error) from None
         stored = self._adapter.dump_python(checked, mode="json", by_alias=True, round_trip=True)
-        if self.load(stored) != checked:
+        if self.load(stored) != payload:
             raise ValueError("It would not come back from JSON unchanged. Declare the types that it holds.")
         return stored
 
