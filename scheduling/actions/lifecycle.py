@@ -1,5 +1,6 @@
 """Pause, resume, cancel, approve and delete schedules."""
 
+import time
 from contextlib import suppress
 from datetime import datetime
 
@@ -7,7 +8,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from scheduling.models import Event, Run, Schedule
-from scheduling.signals import Happening, emit
 from scheduling.timing import TimingError
 from scheduling.transitions import standing
 from scheduling.transitions.fire import fire
@@ -19,6 +19,7 @@ from sessions_app.models import User
 from . import definition, destination, guards, visible
 
 Status = Schedule.Status
+DELETED_AT_ONCE = 500
 
 
 def pause(actor: Actor, name: str) -> Schedule:
@@ -50,19 +51,20 @@ def approve(actor: Actor, name: str, version: int | None = None) -> Schedule:
     return schedule
 
 
-@transaction.atomic
 def delete(actor: Actor, name: str) -> None:
     """Removes its runs, results and change log. Its session stays, and a running turn finishes there."""
-    schedule = visible.find_schedule(actor, name, lock=True)
-    standing.withdraw(schedule.runs.all(), "Its schedule was deleted.", timezone.now())
-    schedule.runs.filter(finished_at=None).update(schedule=None, retry_of=None)
-    if schedule.is_live:
-        emit([Happening("cancel", schedule.uid, schedule.name, detail="It was deleted.")])
-    # In parts, because Django reads every row that it deletes.
-    schedule.results.all().delete()
-    while ids := list(schedule.runs.values_list("pk", flat=True)[:5000]):
+    schedule = cancel(actor, name)
+    # A long history goes in parts, so that no transaction keeps the engine waiting.
+    finished = schedule.runs.filter(finished_at__isnull=False).values_list("pk", flat=True)
+    while len(ids := list(finished[:DELETED_AT_ONCE])) == DELETED_AT_ONCE:
+        began = time.monotonic()
         Run.objects.filter(pk__in=ids).only("pk").delete()
-    schedule.delete()
+        time.sleep(time.monotonic() - began)
+    with transaction.atomic():
+        for locked in Schedule.objects.filter(pk=schedule.pk).select_for_update():
+            standing.withdraw(locked.runs.all(), "Its schedule was deleted.", timezone.now())
+            locked.runs.filter(finished_at=None).update(schedule=None, retry_of=None)
+            locked.delete()
 
 
 @transaction.atomic

@@ -1,8 +1,10 @@
 """What an actor may see. Anything else does not exist for them."""
 
+from collections.abc import Mapping
+
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from scheduling.models import Channel, Result, Run, Schedule
+from scheduling.models import Channel, Result, Run, Schedule, large_tables
 from sessions_app.access import Actor, as_id
 from sessions_app.errors import NotFound
 from sessions_app.text import one_line, storable
@@ -52,3 +54,14 @@ def last_results(actor: Actor, of: list[Schedule]) -> dict[int, Result]:
     ids = Schedule.objects.filter(pk__in=[schedule.pk for schedule in of]).values(newest=Subquery(newest))
     found = results(actor) if actor.is_scoped else Result.objects.all()
     return {result.schedule_id: result for result in found.filter(pk__in=ids).defer("text", "error")}
+
+
+def count_results(actor: Actor, flags: Mapping[str, bool]) -> int:
+    """How many have these values of `read` and `success`. The many are counted as all but the few."""
+    usual = next((name for name, value in flags.items() if value), None)
+    if actor.is_scoped or (flags and usual is None):
+        return results(actor).filter(**flags).count()
+    if usual is None:
+        return large_tables.count_results(actor.user.pk)
+    others = {name: value for name, value in flags.items() if name != usual}
+    return count_results(actor, others) - count_results(actor, others | {usual: False})

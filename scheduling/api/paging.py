@@ -1,6 +1,7 @@
 """Lists come in pages. `next` continues from the last row, so rows that arrive meanwhile shift nothing."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 from rest_framework import serializers
@@ -27,8 +28,13 @@ class PageQuery(Input):
     )
 
 
-def page(call: Call, found: QuerySet[Row], *order: str) -> tuple[list[Row], Page]:
-    """`order` names integer columns that together are unique. The default is newest first."""
+def page(
+    call: Call, found: QuerySet[Row], *order: str, count: Callable[[], int] | None = None
+) -> tuple[list[Row], Page]:
+    """`order` names integer columns that together are unique: newest first, by default.
+
+    `count` is a quicker way to the total than counting the rows.
+    """
     order, limit, cursor = order or ("-pk",), call.query["limit"], call.query.get("cursor")
     # Asked for an order, a database walks that order's index, through a million rows if only a few match.
     # Asked for none, it takes the filter's index.
@@ -44,12 +50,8 @@ def page(call: Call, found: QuerySet[Row], *order: str) -> tuple[list[Row], Page
     if len(keys) > limit:
         last = ".".join(map(str, keys[limit - 1][1:]))
         following = replace_query_param(call.request.build_absolute_uri(), "cursor", last)
-    paging: Page = {"total": len(some) if is_few else total(found), "next": following}
+    paging: Page = {"total": len(some) if is_few else (count or found.count)(), "next": following}
     return [rows[pk] for pk, *_ in keys if pk in rows], paging
-
-
-def total(found: QuerySet[Any]) -> int:
-    return found.count()
 
 
 def _after(cursor: str, order: tuple[str, ...]) -> Q:

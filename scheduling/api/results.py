@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -56,7 +57,7 @@ class ResultInput(Input):
 def list_results(call: Call) -> Results:
     """List results, newest first."""
     if "schedule" not in call.query:
-        return _list(call, visible.results(call.actor))
+        return _list(call, visible.results(call.actor), is_all=True)
     try:
         return _list(call, _of_schedule(call, call.query["schedule"]))
     except NotFound:
@@ -92,9 +93,10 @@ def _of_schedule(call: Call, name: str) -> QuerySet[models.Result]:
     return found.filter(schedule=schedule)
 
 
-def _list(call: Call, found: QuerySet[models.Result]) -> Results:
+def _list(call: Call, found: QuerySet[models.Result], *, is_all: bool = False) -> Results:
     flags = {name: call.query[name] for name in ("read", "success") if name in call.query}
-    rows, paging = page(call, search.results(found.filter(**flags), call.query.get("q", "")))
+    count = partial(visible.count_results, call.actor, flags) if is_all and "q" not in call.query else None
+    rows, paging = page(call, search.results(found.filter(**flags), call.query.get("q", "")), count=count)
     named = models.Schedule.objects.filter(pk__in={row.schedule_id for row in rows})
     names = dict(named.values_list("pk", "name"))
     # A schedule may have been deleted between the two queries.

@@ -116,13 +116,13 @@ class Schedule(models.Model):
                 fields=["next_run_at", "owner"], condition=Q(next_run_at__isnull=False), name="schedule_due"
             ),
             models.Index(fields=["owner", "status", "next_run_at"], name="schedule_coming_up"),
-            models.Index(fields=["owner", "id"], name="schedule_newest_first"),
+            models.Index(fields=["owner", "id", "kind", "agent"], name="schedule_newest_first"),
             models.Index(fields=["owner", "fingerprint"], name="schedule_twins"),
             models.Index(
                 fields=["status", "ends_at"], condition=Q(ends_at__isnull=False), name="schedule_expiry"
             ),
-            models.Index(fields=["owner", "unseen", "id"], condition=Q(unseen=True), name="schedule_unseen"),
-            models.Index(fields=["owner", "halted", "id"], condition=Q(halted=True), name="schedule_halted"),
+            models.Index(fields=["owner", "id"], condition=Q(unseen=True), name="schedule_unseen"),
+            models.Index(fields=["owner", "id"], condition=Q(halted=True), name="schedule_halted"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["owner", "key"], name="schedule_name_per_owner"),

@@ -61,7 +61,7 @@ class Agent(models.Model):
 
     @property
     def secrets(self) -> dict[str, Any]:
-        """Any of `api_key`, `env`, and `tools`: each tool's `headers` or `env`, by the tool's name."""
+        """Any of `api_key`, `env`, a `url` with credentials, and, by tool, `tools` and `tool_urls`."""
         return unseal(self.sealed) if self.sealed else {}
 
     @secrets.setter
@@ -89,14 +89,16 @@ class Agent(models.Model):
 
     def spec(self) -> Spec:
         secrets = self.secrets
+        hidden = secrets.get("tools", {})
+        urls = {name: {"url": url} for name, url in secrets.get("tool_urls", {}).items()}
         return Spec(
             name=self.name,
             kind=self.kind,
-            url=self.url,
+            url=secrets.get("url", self.url),
             api_key=secrets.get("api_key", ""),
             provider=self.provider,
             model=self.model,
-            tools=[tool | secrets.get("tools", {}).get(tool.get("name"), {}) for tool in self.tools],
+            tools=[t | hidden.get(t.get("name"), {}) | urls.get(t.get("name"), {}) for t in self.tools],
             command=self.command,
             env=secrets.get("env", {}),
             workspace=self.workspace,

@@ -1,0 +1,65 @@
+import itertools
+
+import pytest
+from django.db import connection
+
+from scheduling.actions import lifecycle, search, visible
+from scheduling.models import Result, Schedule
+
+REPLIES = ["Ärger im Büro", 'A "quoted" 100% rise', "Deploy 7 went well", "日本語のテキスト", "", "NO_REPLY"]
+
+
+@pytest.fixture
+def results(clock, make_schedule, engine):
+    make_schedule("every 1m", name="Morning_Trends")
+    for reply in REPLIES:
+        clock.shift(60)
+        engine.deliver(reply)
+    return Result.objects.order_by("pk")
+
+
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("deploy WELL", [2]),
+        ("eplo", [2]),
+        ("7", [2]),
+        ('"quoted"', [1]),
+        ("100%", [1]),
+        ("10_", []),
+        ("Büro", [0]),
+        ("本語の", [3]),
+        ("was empty", [4]),
+        ("trends deploy", [2]),
+        ("deploy rise", []),
+        ("NOT* (a OR", []),
+    ],
+)
+def test_search_finds_each_word_as_text(results, words, found):
+    assert [REPLIES.index(result.text) for result in search.results(results, words)] == found
+
+
+def test_search_ignores_the_case_of_any_letter(results):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT lower('Ä')")
+        # A PostgreSQL database in the C locale has been told that only ASCII has letters.
+        word = "äRGER" if connection.vendor == "sqlite" or cursor.fetchone()[0] == "ä" else "ÄRGER"
+    assert search.results(results, word).get().text == REPLIES[0]
+
+
+def test_counts_follow_results_as_they_come_and_go(results, actor, monkeypatch):
+    def check():
+        for read, success in itertools.product([None, True, False], repeat=2):
+            flags = {
+                name: flag for name, flag in {"read": read, "success": success}.items() if flag is not None
+            }
+            assert visible.count_results(actor, flags) == results.filter(**flags).count()
+
+    check()
+    results[2].run.delete()
+    check()
+    assert not search.results(results, "deploy")
+    monkeypatch.setattr(lifecycle, "DELETED_AT_ONCE", 2)
+    lifecycle.delete(actor, "morning_trends")
+    check()
+    assert not Schedule.objects.exists()
