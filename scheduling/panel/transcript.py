@@ -1,7 +1,6 @@
 """A stretch of a session, turn by turn, each with the run that it belongs to."""
 
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Left
@@ -22,7 +21,6 @@ MOST_WAITING = 10
 
 @dataclass
 class Turn:
-    number: int
     run: Run | None
     messages: list[Message] = field(default_factory=list)
 
@@ -55,12 +53,25 @@ def transcript_of(actor: Actor, session: Session, before: str = "", since: str =
     runs = visible.runs(actor).filter(session=session).select_related("schedule").defer("prompt")
     runs = runs.annotate(is_retried=Exists(Run.objects.filter(retry_of=OuterRef("pk"))))
     by_id = runs.in_bulk({message.turn for message in messages})
-    turns = [Turn(n, by_id.get(n), list(group)) for n, group in groupby(messages, lambda each: each.turn)]
+    turns = _turns(messages, by_id)
     if not before:
         # A scheduled prompt enters the session only when its run starts.
         waiting = runs.live().filter(started_at=None).exclude(trigger=Run.Trigger.MESSAGE)
-        turns += [Turn(run.pk, run) for run in waiting.order_by("pk")[:MOST_WAITING]]
+        turns += [Turn(run) for run in waiting.order_by("pk")[:MOST_WAITING]]
     return Transcript(turns, start, said.filter(_before(start)).exists())
+
+
+def _turns(messages: list[Message], runs: dict[int, Run]) -> list[Turn]:
+    """A command such as /schedule has no run, and borrows the place of the turn before it."""
+    turns: list[Turn] = []
+    for message in messages:
+        run, is_prompt = runs.get(message.turn), message.role == Message.Role.USER
+        if run and is_prompt:
+            turns.append(Turn(run if message.key == run.message_id else None))
+        elif is_prompt or not turns or turns[-1].messages[-1].turn != message.turn:
+            turns.append(Turn(run))
+        turns[-1].messages.append(message)
+    return turns
 
 
 def _before(place: str) -> Q:

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from scheduling.models import Run
 from scheduling.panel.history import seconds_of, tokens_of
+from scheduling.spend_report import Amount, Totals
 
 register = template.Library()
 register.filter("tokens", tokens_of)
@@ -61,9 +62,28 @@ def took(run: Run) -> str:
 
 
 @register.filter
+def lasted(attempt: dict[str, str]) -> str:
+    end = datetime.fromisoformat(attempt["finished_at"])
+    return duration(end - datetime.fromisoformat(attempt["started_at"] or attempt["finished_at"]))
+
+
+@register.filter
 def lateness(run: Run) -> str:
     delay = (run.started_at or timezone.now()) - run.due_at
     return f"{duration(delay)} late" if delay >= timedelta(minutes=1) else "late"
+
+
+@register.filter
+def periods(spend: Totals) -> list[tuple[str, Amount]]:
+    labels = ["Today", "This month", "All time", "Next 30 days"]
+    return list(zip(labels, [spend.today, spend.month, spend.all_time, spend.forecast], strict=True))
+
+
+@register.filter
+def compact(count: float) -> str:
+    if count < 10_000:
+        return f"{count:,.0f}"
+    return f"{count / 1000:.0f}k" if count < 999_500 else f"{count / 1_000_000:,.1f}M"
 
 
 @register.filter

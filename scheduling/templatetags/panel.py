@@ -5,7 +5,9 @@ from typing import Any
 
 from django import template
 from django.contrib.messages import get_messages
+from django.forms import BoundField
 from django.template import RequestContext
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -96,6 +98,17 @@ def button(context: RequestContext, label: str, view: str, *parts: object, **opt
     look = {name: options.pop(name, "") for name in ("icon", "kind", "key", "confirm")}
     url = address(view, *parts)
     return {"label": label, "url": url, "fields": options, "csrf_token": context.get("csrf_token"), **look}
+
+
+@register.inclusion_tag("panel/parts/field.html")
+def field(bound: BoundField) -> dict[str, BoundField]:
+    return {"field": bound}
+
+
+@register.filter
+def timing(schedule: Schedule) -> str:
+    """In words, and without the zone where that is the reader's own."""
+    return schedule.description.removesuffix(f" ({timezone.get_current_timezone_name()})")
 
 
 @register.filter

@@ -4,9 +4,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduling.actions import runs, visible
-from scheduling.models import Notification
+from scheduling.models import Notification, Run
 from scheduling.panel.pages import action, address, done, page
 from sessions_app.access import Actor
+from sessions_app.models import Message
 
 MOST_ATTEMPTS = 100
 
@@ -15,12 +16,16 @@ MOST_ATTEMPTS = 100
 def detail(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
     run = visible.find_run(actor, pk)
     notifications = Notification.objects.filter(schedule=run.schedule_id or 0, run_number=run.number)
+    retried = run.retries.order_by("-pk").first()
+    notifications = notifications.select_related("channel").defer("body")
+    waits = any(each.status == Notification.Status.WAITING for each in notifications)
     context = {
+        "is_settled": not (run.is_live or waits or (retried and retried.is_live)),
         "run": run,
         "attempts": run.attempts[-MOST_ATTEMPTS:],
-        "result": visible.results(actor).filter(run=run).first(),
-        "retry": run.retries.order_by("-pk").first(),
-        "notifications": notifications.select_related("channel").defer("body"),
+        "reply": _reply(actor, run),
+        "retry": retried,
+        "notifications": notifications,
     }
     return render(request, "panel/run.html", context)
 
@@ -34,3 +39,11 @@ def cancel(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
 def retry(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
     run = runs.retry(actor, pk)
     return done(request, "Trying again.", to=address("run", run.pk) if "follow" in request.POST else "")
+
+
+def _reply(actor: Actor, run: Run) -> str | None:
+    """A typed message has no result: its reply is only in its session."""
+    if run.schedule_id:
+        return visible.results(actor).filter(run=run).values_list("text", flat=True).first()
+    said = Message.objects.filter(session=run.session_id or 0, turn=run.pk, role=Message.Role.ASSISTANT)
+    return said.order_by("-pk").values_list("text", flat=True).first()

@@ -1,5 +1,6 @@
 """Make, copy and edit a schedule, with a preview of its timing."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -93,12 +94,7 @@ def _preview(actor: Actor, form: ScheduleForm) -> dict[str, Any]:
         found = preview(actor, {**form.timing_fields(), "count": SHOWN_RUNS})
     except (Invalid, Conflict) as refusal:
         return {"problem": cause(refusal)}
-    return {
-        "description": found.description,
-        "zone": found.timezone,
-        "slots": found.next_runs,
-        "note": found.note,
-    }
+    return _shown(found.description, found.timezone, found.next_runs, found.note)
 
 
 def _as_edited(actor: Actor, schedule: Schedule, fields: dict[str, Any]) -> Schedule:
@@ -117,4 +113,9 @@ def _next_runs(schedule: Schedule) -> dict[str, Any]:
     now, left = timezone.now(), schedule.times - schedule.times_used if schedule.times else SHOWN_RUNS
     count = min(left, SHOWN_RUNS) if schedule.is_live else 0
     slots, note = timing.upcoming(now, count), timing.clock_change_note(now, count)
-    return {"description": timing.description, "zone": timing.zone, "slots": slots, "note": note}
+    return _shown(timing.description, timing.zone, slots, note)
+
+
+def _shown(description: str, zone: str, slots: list[datetime], note: str | None) -> dict[str, Any]:
+    clock = "H:i:s" if len({slot.second for slot in slots}) > 1 else "H:i"
+    return {"description": description, "zone": zone, "slots": slots, "note": note, "clock": clock}

@@ -35,14 +35,13 @@ VERBS: dict[str, tuple[Callable[[Actor, str], object], str]] = {
 
 @page
 def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
-    query = {name: request.GET.get(name, "") for name in ("q", "status", "kind", "agent")}
+    query = {name: request.GET.get(name, "") for name in ("q", "status", "kind", "agent", "session")}
     found = search.schedules(visible.schedules(actor), query["q"])
     if query["status"] in TABS:
         found = found.filter(status__in=TABS[query["status"]])
     if query["kind"] in Schedule.Kind.values:
         found = found.filter(kind=query["kind"])
-    if query["agent"]:
-        found = found.filter(agent=as_id(query["agent"]))
+    found = found.filter(**{name: as_id(query[name]) for name in ("agent", "session") if query[name]})
     shown = page_of(request, found.defer("prompt", "inputs").prefetch_related("agent"))
     recent, last = strips(actor, shown.rows), visible.last_results(actor, shown.rows)
     context = {

@@ -13,7 +13,7 @@ from scheduling.panel.pages import action, address, cause, done, page
 from scheduling.panel.paging import page_of
 from scheduling.panel.transcript import transcript_of
 from sessions_app import access
-from sessions_app.access import Actor
+from sessions_app.access import Actor, as_id
 from sessions_app.errors import Conflict, Invalid
 from sessions_app.models import Message, Session
 from sessions_app.text import storable
@@ -72,7 +72,9 @@ def delete(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
 
 
 def _chat(request: HttpRequest, actor: Actor, session: Session, **unsent: str) -> HttpResponse:
-    before = request.GET.get("before", "")
+    upto = as_id(request.GET.get("upto"))
+    is_past = upto and session.messages.filter(turn__gt=upto).exists()
+    before = f"{upto + 1}.0" if is_past else request.GET.get("before", "")
     transcript = transcript_of(actor, session, before, request.GET.get("since", ""))
     schedules = list(visible.schedules(actor).filter(session=session).order_by("-pk")[: MOST_SCHEDULES + 1])
     frame = frame_for(actor)
