@@ -1,0 +1,122 @@
+"""Admin actions: one verb for each chosen row, called as its owner and in the administrator's name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.utils import model_ngettext
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+
+from sessions_app.access import Actor, Via, as_id
+from sessions_app.errors import Conflict, Refusal
+from sessions_app.models import User
+from sessions_app.text import one_line
+
+from .columns import address
+from .pages import Pages, Row
+from .site import administrator
+
+MOST_ROWS = 500
+MOST_REFUSALS = 5
+
+
+def acting_for(request: HttpRequest, owner: User) -> Actor:
+    return Actor(owner, Via.ADMIN, is_admin=True, label=administrator(request).username)
+
+
+def check_enabled(actor: Actor) -> Actor:
+    """For the verbs that start work."""
+    if not actor.user.is_active:
+        raise Conflict(f"{actor.user} is disabled, so nothing may run for them. Enable them first.")
+    return actor
+
+
+class Acting(Pages[Row]):
+    """Rows can be deleted where there is an action called `delete_selected`."""
+
+    def owner_of(self, row: Any) -> User | None:
+        owner: User | None = row.owner
+        return owner
+
+    def buttons(self, row: Row) -> dict[str, bool]:
+        """For the row's own page: whether each action suits its state."""
+        return dict.fromkeys(map(str, self.actions or ()), True)
+
+    def apply(
+        self, request: HttpRequest, rows: QuerySet[Row], done: str, verb: Callable[[Actor, Row], object]
+    ) -> None:
+        """Each row has its own transaction, so a refusal holds up no other."""
+        changed, refusals = [], []
+        for row in rows:
+            try:
+                verb(acting_for(request, self.owner_of(row) or administrator(request)), row)
+            except Refusal as refusal:
+                cause = " ".join(text for texts in refusal.fields.values() for text in texts)
+                refusals.append(f"“{one_line(str(row), 60)}”: {cause or refusal.detail}")
+            else:
+                self.log_change(request, row, f"{done}.")
+                changed.append(row)
+        if changed:
+            self.message_user(request, f"{done}: {self._naming(changed)}.", messages.SUCCESS)
+        if more := len(refusals[MOST_REFUSALS:]):
+            refusals[MOST_REFUSALS:] = [f"{more} more could not be changed either."]
+        for text in refusals:
+            self.message_user(request, text, messages.ERROR)
+
+    def confirm(
+        self, request: HttpRequest, rows: QuerySet[Row], verb: str, warning: str, template: str = "confirm"
+    ) -> HttpResponse | None:
+        """The page that asks first, or None once it has been answered."""
+        if request.POST.get("post"):
+            return None
+        title = f"{verb} {self._naming(list(rows))}?"
+        return self.page(request, template, title=title, rows=rows, verb=verb, warning=warning)
+
+    def page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        context |= self.admin_site.each_context(request) | {"opts": self.opts}
+        return TemplateResponse(request, f"admin/{template}.html", context)
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Row]) -> HttpResponse | None:
+        chosen = request.POST.getlist(ACTION_CHECKBOX_NAME)
+        if not all(map(as_id, chosen)):
+            raise Http404
+        if request.POST.get("select_across", "0") == "0":
+            queryset = queryset.filter(pk__in=chosen)
+        ids = list(queryset.values_list("pk", flat=True)[: MOST_ROWS + 1])
+        if not 0 < len(ids) <= MOST_ROWS:
+            too_many = f"An action takes at most {MOST_ROWS} rows. Narrow the list with a filter or a search."
+            self.message_user(request, too_many if ids else "Those are no longer here.", messages.ERROR)
+            return None
+        rows = self.get_queryset(request).filter(pk__in=ids)
+        response = super().response_action(request, rows)
+        if "from_row" in request.POST and not isinstance(response, TemplateResponse) and rows.exists():
+            return redirect(address(self.model, "change", ids[0]))
+        return response
+
+    def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return "delete_selected" in (self.actions or ())
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        """The action, for one row. Django's own page would read and list all that goes with it."""
+        rows = self.get_queryset(request).filter(pk=as_id(object_id))
+        if not (self.has_delete_permission(request) and rows):
+            return super().delete_view(request, object_id, extra_context)
+        delete, _, _ = self.get_actions(request)["delete_selected"]  # type: ignore[misc]
+        return delete(self, request, rows) or redirect(address(self.model, "changelist"))
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any
+    ) -> HttpResponse:
+        if row := context["original"]:
+            labels = dict(self.get_action_choices(request))
+            context["buttons"] = {name: labels[name] for name, suits in self.buttons(row).items() if suits}
+        return super().render_change_form(request, context | {"show_delete": False}, *args, **options)
+
+    def _naming(self, rows: list[Row]) -> str:
+        if len(rows) == 1:
+            return f"“{one_line(str(rows[0]), 60)}”"
+        return f"{len(rows)} {model_ngettext(self.opts, len(rows))}"

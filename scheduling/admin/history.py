@@ -1,0 +1,186 @@
+"""What came of schedules. None of it can be edited."""
+
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+from scheduling.actions import results, runs, search
+from scheduling.models import Event, Result, Run, Schedule, Spend
+from sessions_app.models import Session, User
+
+from . import columns
+from .acting import Acting, check_enabled
+from .filters import by
+from .pages import Pages, Row
+from .site import site
+
+OF_SCHEDULE = by("schedule", Schedule)
+LONG_IN_SCHEDULE = ["schedule__prompt", "schedule__inputs"]
+
+
+class OfSchedules(Pages[Row]):
+    list_select_related = ["schedule"]
+    unlisted = LONG_IN_SCHEDULE
+    search_fields = ["schedule__name"]
+    search_help_text = "A schedule's whole name."
+
+    def search(self, request: HttpRequest, rows: QuerySet[Row], text: str) -> QuerySet[Row]:
+        # Naming the owners lets the index on (owner, key) serve.
+        named = Schedule.objects.filter(owner__in=User.objects.all(), key=Schedule.key_for(text))
+        return rows.filter(schedule__in=list(named.values_list("pk", flat=True)))
+
+
+class RunStatus(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return Run.Status.choices
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        status = self.value()
+        if status in {Run.Status.QUEUED, Run.Status.RETRYING, Run.Status.RUNNING}:
+            queryset = queryset.filter(pk__in=Run.objects.live().values("pk"))
+        return queryset.filter(status=status) if status else queryset
+
+
+@admin.register(Run, site=site)
+class Runs(OfSchedules[Run], Acting[Run]):
+    list_display = [
+        *("id", columns.link("schedule"), "number", columns.link("owner"), columns.status(), "trigger"),
+        *(columns.moment("due_at"), "took", "tokens", columns.excerpt("reason")),
+    ]
+    list_filter = [RunStatus, OF_SCHEDULE, by("session", Session)]
+    list_select_related = ["schedule", "owner"]
+    unlisted = ["prompt", "past_attempts", *LONG_IN_SCHEDULE]
+    actions = ["retry", "cancel"]
+    related = {Result: "run"}
+    fieldsets = [
+        (
+            None,
+            {"fields": ["state", "schedule", "owner", "agent", "session", "trigger", "retry_of", "prompt"]},
+        ),
+        ("Attempts", {"fields": ["due_at", "late", "slots", "next_attempt_at", "timeline", "worker"]}),
+        ("Usage", {"fields": ["input_tokens", "output_tokens", "cost"]}),
+        ("As it was sent", {"fields": ["message_id", "terms"]}),
+    ]
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        return ["-number"] if request.GET.get("schedule") or request.GET.get("q") else ["-id"]
+
+    def panel_address(self, row: Run) -> str:
+        return reverse("panel:run", args=[row.pk])
+
+    @admin.display(description="status")
+    def state(self, row: Run) -> str | None:
+        return columns.explained(row.status, row.reason)
+
+    def took(self, row: Run) -> str | None:
+        if not (row.started_at and row.finished_at):
+            return None
+        return f"{(row.finished_at - row.started_at).total_seconds():,.1f}\N{NO-BREAK SPACE}s"
+
+    def tokens(self, row: Run) -> str | None:
+        return None if row.input_tokens is None else f"{row.input_tokens + (row.output_tokens or 0):,}"
+
+    def cost(self, row: Run) -> str:
+        return columns.dollars(row.cost_usd)
+
+    def timeline(self, row: Run) -> str:
+        def at(text: str | None) -> str | None:
+            return columns.clock_time(datetime.fromisoformat(text)) if text else ""
+
+        attempts = [
+            (each["number"], at(each["started_at"]), at(each["finished_at"]), each["outcome"], each["error"])
+            for each in row.attempts
+        ]
+        return columns.table(["Attempt", "Started", "Finished", "Outcome", "Error"], attempts)
+
+    def buttons(self, row: Run) -> dict[str, bool]:
+        return {"retry": row.status in Run.RETRYABLE, "cancel": row.is_live}
+
+    @admin.action(description="Retry")
+    def retry(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
+        self.apply(request, rows, "Retried", lambda actor, row: runs.retry(check_enabled(actor), row.pk))
+
+    @admin.action(description="Cancel")
+    def cancel(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
+        self.apply(request, rows, "Cancelled", lambda actor, row: runs.cancel(actor, row.pk))
+
+
+@admin.register(Result, site=site)
+class Results(Acting[Result]):
+    list_display = [
+        *("id", columns.link("schedule"), columns.link("owner"), columns.status()),
+        *(columns.excerpt("summary"), "seen", columns.moment("timestamp", "time")),
+    ]
+    list_filter = ["success", "read", by("owner", User, offered=True), OF_SCHEDULE, by("run", Run)]
+    list_select_related = ["schedule", "owner"]
+    unlisted = ["text", "error", *LONG_IN_SCHEDULE]
+    search_fields = ["text", "error", "schedule__name"]
+    search_help_text = "Words of the reply, the error or the schedule's name."
+    actions = ["mark_read", "mark_unread"]
+    fields = ["state", "schedule", "run", "owner", "timestamp", "seen", "text"]
+
+    def search(self, request: HttpRequest, rows: QuerySet[Result], text: str) -> QuerySet[Result]:
+        return search.results(rows, text)
+
+    @admin.display(description="status")
+    def state(self, row: Result) -> str | None:
+        return columns.explained(row.status, row.error)
+
+    @admin.display(description="read")
+    def seen(self, row: Result) -> str:
+        return "Read" if row.read else "Unread"
+
+    def buttons(self, row: Result) -> dict[str, bool]:
+        return {"mark_read": not row.read, "mark_unread": row.read}
+
+    @admin.action(description="Mark read")
+    def mark_read(self, request: HttpRequest, rows: QuerySet[Result]) -> None:
+        self.apply(request, rows, "Marked read", lambda actor, row: results.set_read(actor, [row.pk], True))
+
+    @admin.action(description="Mark unread")
+    def mark_unread(self, request: HttpRequest, rows: QuerySet[Result]) -> None:
+        self.apply(
+            request, rows, "Marked unread", lambda actor, row: results.set_read(actor, [row.pk], False)
+        )
+
+
+@admin.register(Event, site=site)
+class Events(OfSchedules[Event]):
+    list_display = [
+        "id",
+        columns.link("schedule"),
+        "kind",
+        "actor",
+        "what",
+        columns.moment("created_at", "time"),
+    ]
+    list_filter = ["kind", OF_SCHEDULE]
+    fields = ["schedule", "kind", "actor", "created_at", "detail", "changed"]
+
+    @admin.display(description="detail")
+    def what(self, row: Event) -> str:
+        return row.detail or ", ".join(row.changes)
+
+    @admin.display(description="changes")
+    def changed(self, row: Event) -> str:
+        changes = [(name, change["from"], change["to"]) for name, change in row.changes.items()]
+        return columns.table(["Field", "From", "To"], changes)
+
+
+@admin.register(Spend, site=site)
+class Spending(OfSchedules[Spend]):
+    list_display = ["day", columns.link("schedule"), columns.link("owner"), "calls", "tokens", "cost"]
+    list_filter = [by("owner", User, offered=True), OF_SCHEDULE]
+    list_select_related = ["schedule", "owner"]
+    fields = ["day", "schedule", "owner", "calls", "unpriced_calls", "tokens", "cost"]
+
+    def cost(self, row: Spend) -> str:
+        if not row.unpriced_calls:
+            return columns.dollars(row.usd)
+        return f"at least {columns.dollars(row.usd)}" if row.usd else columns.dollars(None)
