@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from config.startup import move_in, plain_errors
+from config.startup import load_callbacks, move_in, plain_errors
 
 # What a worker needs, after the grace period, to release its runs.
 RELEASE_SECONDS = 15
@@ -77,6 +77,7 @@ def main() -> int:
     if not os.read(sys.stdin.fileno(), 1):
         return 0
     threading.Thread(target=follow_parent, name="Parent", daemon=True).start()
+    load_callbacks()
     return run_worker([settings.CELERY_TASK_DEFAULT_QUEUE], with_beat=True)
 
 

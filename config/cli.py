@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from difflib import get_close_matches
 from importlib.metadata import version
 
 ROLES = {
@@ -22,6 +23,13 @@ MANAGEMENT = {
 }
 
 
+def host(text: str) -> str:
+    # To a socket an empty name means everywhere, which an unset shell variable must not choose.
+    if not (name := text.strip(" []")):
+        raise argparse.ArgumentTypeError("it is empty")
+    return name
+
+
 def port(text: str) -> int:
     if not text.strip().isdecimal() or int(text) > 65535:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to 65535")
@@ -39,7 +47,9 @@ def build_parser() -> argparse.ArgumentParser:
     for name, does in (ROLES | MANAGEMENT).items():
         command = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
         if name in {"serve", "web"}:
-            command.add_argument("--host", default="127.0.0.1", help="where to listen (default: %(default)s)")
+            command.add_argument(
+                "--host", type=host, default="127.0.0.1", help="where to listen (default: %(default)s)"
+            )
             command.add_argument("--port", type=port, default=8000, help="default: %(default)s")
         if name == "worker":
             command.add_argument(
@@ -75,12 +85,17 @@ def run(options: argparse.Namespace) -> int:
 
 
 def manage(arguments: list[str]) -> int:
-    from django.core.management import execute_from_command_line
+    from django.core.management import CommandError, execute_from_command_line, get_commands
 
     from config.startup import load_django, plain_errors
 
     with plain_errors():
         load_django()
+        known = [*ROLES, *get_commands(), "help", "version"]
+        if arguments[0] not in known:
+            near = get_close_matches(arguments[0].lower(), known, n=1)
+            hint = f"Did you mean {near[0]}?" if near else "`meanwhile --help` lists them."
+            raise CommandError(f"There is no command {arguments[0]!r}. {hint}")
         execute_from_command_line(["meanwhile", *arguments])
     return 0
 

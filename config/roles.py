@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from config import home
 from config.child import Child
-from config.startup import load_settings, move_in
+from config.startup import load_callbacks, load_settings, move_in
 from config.web import WebServer, announce, listen
 from scheduling.management.database import is_migrated, require_migrated
 
@@ -59,6 +59,7 @@ def beat() -> int:
 
 def worker(queues: list[str]) -> int:
     prepare_alone("worker")
+    load_callbacks()
     from scheduling.engine.roles import run_worker
 
     return run_worker(queues or [settings.CELERY_TASK_DEFAULT_QUEUE])

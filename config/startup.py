@@ -8,6 +8,7 @@ from contextlib import chdir, contextmanager
 from importlib import import_module
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError
 from django.db import OperationalError
@@ -49,3 +50,12 @@ def move_in() -> None:
     os.chdir(home.HOME)
     # Eight lines that advise an option which only Celery's own command has.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+
+
+def load_callbacks() -> None:
+    """Before the worker starts, because Celery would log the error and carry on."""
+    for module in settings.MEANWHILE_CALLBACKS:
+        try:
+            import_module(module)
+        except ImportError as error:
+            raise ImproperlyConfigured(f"MEANWHILE_CALLBACKS: {module} can't be imported: {error}.") from None

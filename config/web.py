@@ -19,7 +19,6 @@ LAST_REQUESTS_SECONDS = 5
 
 def listen(host: str, port: int) -> socket.socket:
     """Take the port and record the address. This comes before settings load, since they read it."""
-    host = host.strip(" []")
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048

@@ -15,7 +15,12 @@ def test_help_lists_every_command_without_importing_django_or_making_a_home(fres
     assert not fresh.home.exists()
 
 
-def test_a_bad_port_is_named(fresh):
+def test_a_misspelled_command_gets_a_suggestion(refusal):
+    assert "Did you mean serve?" in refusal("srve")
+
+
+def test_an_empty_host_or_a_bad_port_is_named(fresh):
+    assert "--host: it is empty" in fresh.command("serve", "--host", "", "--help", check=False).stderr
     assert "'80800' is not a number" in fresh.command("serve", "--port", "80800", check=False).stderr
 
 

@@ -88,3 +88,10 @@ def test_callbacks_come_from_the_home_and_nothing_from_the_working_folder(make_c
     cluster.start()
     assert "Imported from the home" in cluster.logs()
     assert {process.cwd() for process in cluster.web.tree()} == {str(cluster.home)}
+
+
+def test_it_fails_when_a_callback_module_is_missing(make_cluster):
+    cluster = make_cluster(env={"MEANWHILE_CALLBACKS": "mine"}, start=False)
+    assert cluster.web.start().wait() == 1
+    assert "MEANWHILE_CALLBACKS: mine can't be imported" in cluster.logs()
+    assert "Traceback" not in cluster.logs()
