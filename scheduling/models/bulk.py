@@ -48,11 +48,13 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
         query, parameters = rows.values_list(*attnames).query.sql_with_params()
     except EmptyResultSet:
         return []
-    gather = "json_group_array(json_array" if connection.vendor == "sqlite" else "json_agg(json_build_array"
-    columns = ", ".join(f'"{name}"' for name in attnames)
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT CAST({gather}({columns})) AS text) FROM ({query}) AS item", parameters)
-        found = orjson.loads(cursor.fetchone()[0] or "[]")
+        if _is_sqlite():
+            cursor.execute(f"SELECT json_group_array(json_array({_list(fields)})) FROM ({query})", parameters)
+            found = orjson.loads(cursor.fetchone()[0])
+        else:
+            cursor.execute(query, parameters)
+            found = list(map(list, cursor.fetchall()))
 
     for index, field in enumerate(fields):
         if convert := _converter(field):
@@ -64,61 +66,86 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
 
 def insert(rows: Sequence[models.Model]) -> None:
     """Like bulk_create, but the rows don't learn their ids."""
-    if not rows:
-        return
-    meta = rows[0]._meta
-    fields = [field for field in meta.concrete_fields if not field.primary_key]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    values = ", ".join(_value(field, index) for index, field in enumerate(fields))
-    _execute(f'INSERT INTO "{meta.db_table}" ({columns}) SELECT {values} FROM {_source()}', rows, fields)
+    if rows:
+        meta = rows[0]._meta
+        fields = [field for field in meta.concrete_fields if not field.primary_key]
+        values, source, parameters = _pack(rows, fields)
+        _execute(
+            f'INSERT INTO "{meta.db_table}" ({_list(fields)}) SELECT {", ".join(values)} {source}', parameters
+        )
 
 
-def update(rows: Collection[models.Model], names: Sequence[str]) -> None:
+def update(rows: Collection[models.Model], names: Collection[str]) -> None:
+    """Like bulk_update."""
     if not rows:
         return
     meta = next(iter(rows))._meta
     fields = [field for field in meta.concrete_fields if field.name in names]
-    changes = ", ".join(f'"{field.column}" = {_value(field, index)}' for index, field in enumerate(fields))
-    match = f'"{meta.db_table}".id = {_value(meta.pk, len(fields))}'
-    statement = f'UPDATE "{meta.db_table}" SET {changes} FROM {_source()} WHERE {match}'
-    if connection.vendor == "postgresql":
+    (*values, row_id), source, parameters = _pack(rows, [*fields, meta.pk])
+    changes = ", ".join(f'"{field.column}" = {value}' for field, value in zip(fields, values, strict=True))
+    statement = f'UPDATE "{meta.db_table}" AS stored SET {changes} {source} WHERE stored.id = {row_id}'
+    if not _is_sqlite():
         # The planner can't see into the JSON, and would rather scan a mid-sized table than look the ids up.
-        statement += f' AND "{meta.db_table}".id IN ({", ".join(str(row.pk) for row in rows)})'
-    _execute(statement, rows, [*fields, meta.pk])
+        statement += f" AND stored.id IN ({ids(row.pk for row in rows).sql})"
+    _execute(statement, parameters)
 
 
-def _source() -> str:
-    return (
-        "json_each(%s) AS item"
-        if connection.vendor == "sqlite"
-        else "jsonb_array_elements(%s::jsonb) AS item"
-    )
+def _pack(rows: Collection[models.Model], fields: Sequence[Field]) -> tuple[list[str], str, list[Any]]:
+    """The SQL for each field's value, the FROM clause that yields the rows, and the parameters of both."""
+    values, parameters, varying = [], [], []
+    for field in fields:
+        column = list(map(attrgetter(field.attname), rows))
+        # Python takes {"a": 1} and {"a": True} for equal.
+        is_comparable = not (field.primary_key or (column[0] and isinstance(field, models.JSONField)))
+        if is_comparable and column.count(column[0]) == len(column):
+            values.append("%s" if _is_sqlite() else f"CAST(%s AS {_type(field)})")
+            parameters.append(field.get_db_prep_save(column[0], connection))
+        else:
+            values.append(_unpacked(field, len(varying)))
+            varying.append(column)
+    items = list(zip(*varying, strict=True)) or [()] * len(rows)
+    source = "json_each(%s)" if _is_sqlite() else "jsonb_array_elements(%s::jsonb)"
+    return values, f"FROM {source} AS item", [*parameters, orjson.dumps(items).decode()]
 
 
-def _value(field: Field, index: int) -> str:
-    if connection.vendor == "sqlite":
+def _unpacked(field: Field, index: int) -> str:
+    if _is_sqlite():
         value = f"json_extract(item.value, '$[{index}]')"
         is_time = isinstance(field, models.DateTimeField)
         return f"replace(replace({value}, 'T', ' '), '+00:00', '')" if is_time else value
     if isinstance(field, models.JSONField):
         return f"nullif(item.value -> {index}, 'null')"
-    return f"(item.value ->> {index})::{field.cast_db_type(connection)}"
+    return f"(item.value ->> {index})::{_type(field)}"
 
 
-def _execute(statement: str, rows: Collection[models.Model], fields: Sequence[Field]) -> None:
-    values = attrgetter(*(field.attname for field in fields))
+@cache
+def _type(field: Field) -> str | None:
+    """A cast to varchar(n) would cut a text that is too long, where the column refuses it."""
+    return "text" if isinstance(field, models.CharField) else field.cast_db_type(connection)
+
+
+@cache
+def _is_sqlite() -> bool:
+    return connection.vendor == "sqlite"
+
+
+def _list(fields: Sequence[Field]) -> str:
+    return ", ".join(f'"{field.attname}"' for field in fields)
+
+
+def _execute(statement: str, parameters: Sequence[Any]) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(statement, [orjson.dumps(list(map(values, rows))).decode()])
+        cursor.execute(statement, parameters)
 
 
 def _converter(field: Field) -> Callable[[Any], Any] | None:
-    """What turns a column's JSON into its Python value, where they differ."""
-    if connection.vendor != "sqlite":
-        return datetime.fromisoformat if isinstance(field, models.DateTimeField) else None
-    if isinstance(field, models.DateTimeField):
-        return lambda text: datetime.fromisoformat(f"{text}Z")
+    """What turns a column as it comes into its Python value, where they differ."""
     if isinstance(field, models.JSONField):
         return orjson.loads
+    if not _is_sqlite():
+        return None
+    if isinstance(field, models.DateTimeField):
+        return lambda text: datetime.fromisoformat(f"{text}Z")
     return bool if isinstance(field, models.BooleanField) else None
 
 
