@@ -1,8 +1,10 @@
 """Read settings, refusing a value that could be misread."""
 
+import logging
 import os
+import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
 
 import environ
 import tzlocal
@@ -10,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from scheduling.timing import TimingError, find_zone
 
+ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
 SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
 
 
@@ -41,11 +44,25 @@ class Environment:
         except TimingError as error:
             raise ImproperlyConfigured(f"{name}: {error}") from None
 
+    def level(self, name: str) -> str:
+        value = self.text(name).upper() or "INFO"
+        if value not in logging.getLevelNamesMapping():
+            raise ImproperlyConfigured(f"{name} is '{value}', but must be debug, info, warning or error.")
+        return value
+
     def address(self, name: str) -> str:
         value = self.text(name).rstrip("/").lower()
-        parts = urlsplit(value)
-        if value and (parts.scheme not in {"http", "https"} or not parts.netloc or parts.path):
-            raise ImproperlyConfigured(
-                f"{name} is '{value}', but must be like https://meanwhile.example.com."
-            )
+        if value and not ADDRESS.fullmatch(value):
+            raise ImproperlyConfigured(f"{name} is '{value}', but must be like https://tasks.example.com.")
         return value
+
+    def database(self, name: str) -> dict[str, Any]:
+        if not (value := self.text(name)):
+            return {}
+        try:
+            if value.startswith(("postgres://", "postgresql://", "sqlite://")):
+                return dict(environ.Env.db_url_config(value))
+        except ValueError:
+            pass
+        # Without the value, which holds a password.
+        raise ImproperlyConfigured(f"{name} must be like postgres://user:password@host:5432/name.")

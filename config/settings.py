@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 
 from config import home, rest
 from config.environment import Environment
@@ -98,11 +97,10 @@ SPECTACULAR_SETTINGS = rest.SPECTACULAR_SETTINGS
 
 # Database
 
-DATABASE: dict[str, Any] = (
-    environ.Env.db_url_config(env.text("DATABASE_URL"))
-    if env.text("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": home.private(home.DATABASE)}
-)
+DATABASE = env.database("DATABASE_URL") or {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": home.private(home.DATABASE),
+}
 DATABASE_OPTIONS: dict[str, Any] = (
     {
         "transaction_mode": "IMMEDIATE",
@@ -178,7 +176,7 @@ CONTENT_SECURITY_POLICY = {
 
 # Celery. The database is the truth, so a message that can't be sent at once is dropped.
 
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
     if REDIS_URL
@@ -196,7 +194,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "scheduling.engine.beat:Beat"
-CELERY_IMPORTS = ["scheduling.engine.tasks", "scheduling.housekeeping"]
+CELERY_IMPORTS = ["scheduling.engine.tasks", "scheduling.housekeeping", *MEANWHILE_CALLBACKS]
 # Housekeeping is frequent and idempotent, because every beat sends it and a restart resets it.
 CELERY_BEAT_SCHEDULE = {
     name: {"task": f"meanwhile.{name}", "schedule": seconds, "options": {"expire_seconds": 2 * seconds}}
@@ -212,6 +210,6 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
-        "scheduling": {"level": env.text("MEANWHILE_LOG_LEVEL").upper() or "INFO"},
+        "scheduling": {"level": env.level("MEANWHILE_LOG_LEVEL")},
     },
 }
