@@ -80,7 +80,9 @@ class Acting(Pages[Row]):
         context |= self.admin_site.each_context(request) | {"opts": self.opts}
         return TemplateResponse(request, f"admin/{template}.html", context)
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Row]) -> HttpResponse | None:
+    def response_action(
+        self, request: HttpRequest, queryset: QuerySet[Row], *args: Any, **options: Any
+    ) -> HttpResponse | None:
         chosen = request.POST.getlist(ACTION_CHECKBOX_NAME)
         if not all(map(as_id, chosen)):
             raise Http404
@@ -92,7 +94,7 @@ class Acting(Pages[Row]):
             self.message_user(request, too_many if ids else "Those are no longer here.", messages.ERROR)
             return None
         rows = self.get_queryset(request).filter(pk__in=ids)
-        response = super().response_action(request, rows)
+        response = super().response_action(request, rows, *args, **options)
         if "from_row" in request.POST and not isinstance(response, TemplateResponse) and rows.exists():
             return redirect(address(self.model, "change", ids[0]))
         return response
@@ -105,7 +107,7 @@ class Acting(Pages[Row]):
         rows = self.get_queryset(request).filter(pk=as_id(object_id))
         if not (self.has_delete_permission(request) and rows):
             return super().delete_view(request, object_id, extra_context)
-        delete, _, _ = self.get_actions(request)["delete_selected"]  # type: ignore[misc]
+        delete: Callable[..., Any] = self.get_actions(request)["delete_selected"][0]
         return delete(self, request, rows) or redirect(address(self.model, "changelist"))
 
     def render_change_form(

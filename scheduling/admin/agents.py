@@ -24,11 +24,12 @@ MOST_TESTED = 5
 
 
 class Defined(Acting[Named]):
-    ordering = sortable_by = ["name"]
+    ordering = ["name"]
+    sortable_by = ["name"]
     list_select_related = ["owner"]
     actions = ["test", "share", "stop_sharing", "delete_selected"]
 
-    verbs: ClassVar[ModuleType]
+    verbs: ModuleType
     added_at: ClassVar[str]
     on_sharing: ClassVar[str]
     on_deleting: ClassVar[str]
@@ -103,7 +104,7 @@ class Agents(Defined[Agent]):
     list_filter = ["kind", "shared", by("owner", User, offered=True)]
     search_fields = ["name", "model"]
     related = dict.fromkeys([Schedule, Session], "agent")
-    fields = ["name", "kind", "owner", "sharing", "waiting_until", "definition", "created_at", "updated_at"]
+    fields = ["name", "kind", "owner", "sharing", "definition", "created_at", "updated_at"]
 
     def definition(self, row: Agent) -> str:
         shown = agents.public(row) | {"command": shlex.join(row.command)}

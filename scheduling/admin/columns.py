@@ -17,8 +17,8 @@ Column = Callable[[Any], Any]
 
 TONES = {
     "good": {"active", "succeeded", "sent", "alive"},
-    "warn": {"paused", "pending", "retrying", "missed", "waiting"},
-    "bad": {"failed", "interrupted", "silent", "disabled", "locked out"},
+    "warn": {"paused", "pending", "retrying", "missed", "waiting", "late"},
+    "bad": {"failed", "interrupted", "silent", "disabled"},
     "busy": {"queued", "running"},
 }
 

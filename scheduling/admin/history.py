@@ -63,13 +63,13 @@ class Runs(OfSchedules[Run], Acting[Run]):
             None,
             {"fields": ["state", "schedule", "owner", "agent", "session", "trigger", "retry_of", "prompt"]},
         ),
-        ("Attempts", {"fields": ["due_at", "late", "slots", "next_attempt_at", "timeline", "worker"]}),
+        ("Attempts", {"fields": ["due", "slots", "ready_at", "timeline", "worker"]}),
         ("Usage", {"fields": ["input_tokens", "output_tokens", "cost"]}),
         ("As it was sent", {"fields": ["message_id", "terms"]}),
     ]
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
-        return ["-number"] if request.GET.get("schedule") or request.GET.get("q") else ["-id"]
+    def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
+        return ("-number",) if request.GET.get("schedule") or request.GET.get("q") else ("-id",)
 
     def panel_address(self, row: Run) -> str:
         return reverse("panel:run", args=[row.pk])
@@ -77,6 +77,10 @@ class Runs(OfSchedules[Run], Acting[Run]):
     @admin.display(description="status")
     def state(self, row: Run) -> str | None:
         return columns.explained(row.status, row.reason)
+
+    def due(self, row: Run) -> str | None:
+        when = columns.clock_time(row.due_at)
+        return columns.explained("late", when or "") if row.late else when
 
     def took(self, row: Run) -> str | None:
         if not (row.started_at and row.finished_at):

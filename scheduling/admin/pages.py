@@ -22,9 +22,9 @@ LONGEST_SEARCH = 200
 class Pages(admin.ModelAdmin[Row]):
     change_form_template = "admin/row.html"
     list_per_page = 25
-    ordering: Sequence[str] = ["-id"]
+    ordering = ["-id"]
     show_facets = admin.ShowFacets.NEVER
-    sortable_by: Sequence[str] = ["id"]
+    sortable_by = ["id"]
 
     # Long columns that the list doesn't show.
     unlisted: ClassVar[Sequence[str]] = []

@@ -65,8 +65,8 @@ class Schedules(Acting[Schedule]):
     def has_change_permission(self, request: HttpRequest, obj: Schedule | None = None) -> bool:
         return True
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
-        return ["next_run_at", "owner_id"] if request.GET.get("due") in Due.WITHIN else ["-id"]
+    def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
+        return ("next_run_at", "owner_id") if request.GET.get("due") in Due.WITHIN else ("-id",)
 
     def listed(self, rows: Rows) -> Rows:
         newest = Result.objects.filter(schedule=OuterRef("pk")).order_by("-pk").values("status")[:1]

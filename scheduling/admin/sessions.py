@@ -60,8 +60,8 @@ class Messages(Pages[Message]):
     search_help_text = f"Words or a message id: in the chosen session, else the newest {SEARCHED_MESSAGES:,}."
     fields = ["session", "role", "text", "call", "key", "private", "created_at"]
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
-        return ["-turn", "-id"] if request.GET.get("session") else ["-id"]
+    def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
+        return ("-turn", "-id") if request.GET.get("session") else ("-id",)
 
     def listed(self, rows: QuerySet[Message]) -> QuerySet[Message]:
         return super().listed(rows).annotate(opening=Left("text", 400))

@@ -17,7 +17,7 @@ from sessions_app.models import User
 
 SECTIONS = {
     "scheduling": "Scheduling",
-    "sessions_app": "People and agents",
+    "sessions_app": "People, agents and sessions",
     "axes": "Signing in",
     "admin": "Audit",
 }
@@ -26,6 +26,7 @@ SECTIONS = {
 class Site(admin.AdminSite):
     site_header = site_title = "Meanwhile admin"
     index_title = "Everything on this server"
+    enable_nav_sidebar = False  # The lists need the width; base_site.html has a bar instead.
     empty_value_display = "–"
 
     def has_permission(self, request: HttpRequest) -> bool:

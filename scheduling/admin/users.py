@@ -43,7 +43,8 @@ class UserForm(forms.ModelForm[User]):
 @admin.register(User, site=site)
 class Users(Acting[User]):
     form = UserForm
-    ordering = sortable_by = ["username"]
+    ordering = ["username"]
+    sortable_by = ["username"]
     list_display = ["username", "role", "state", "zone", columns.moment("last_login", "last signed in")]
     list_filter = ["is_superuser", "is_active"]
     search_fields = ["username"]
@@ -130,7 +131,7 @@ def _disable(actor: Actor) -> None:
 @admin.register(Token, site=site)
 class Tokens(Acting[Token]):
     list_display = ["prefix", "name", columns.link("user"), "scope", columns.moment("created_at")]
-    list_filter = ["is_admin", "require_approval", by("user", User, offered=True)]
+    list_filter = [by("user", User, offered=True)]
     list_select_related = ["user", "agent", "session"]
     search_fields = ["name", "prefix", "user__username"]
     search_help_text = "Its name, its prefix or its user."

@@ -74,7 +74,7 @@ def test_every_filter_link_and_search_works(admin, fill):
     for model in MODELS:
         changes = admin.list(model).context["cl"]
         links = [list(each.choices(changes))[-1]["query_string"] for each in changes.filter_specs]
-        links += ["?q=%00'%25\"", f"?q={'a+' * 2000}", f"?p={10**30}&o=3.-99&all=", "?p=-1"]
+        links += [f"?p=-1&q=%00'%25%22+{'a+' * 2000}", f"?p={10**30}&o=3.-99&all="]
         for link in links:
             assert admin.get(address(model, "changelist") + link).status_code == 200, (model, link)
         for link in admin.open(model._default_manager.latest("pk")).context["links"].values():

@@ -5,6 +5,7 @@ from scheduling.actions import channels
 from scheduling.admin.columns import address
 from scheduling.models import Channel, Schedule
 from sessions_app.models import Agent, Session, Token, User
+from sessions_app.sealing import seal
 from tests.admin.browsing import Admin, errors
 from tests.factories import AgentFactory
 
@@ -77,9 +78,10 @@ def test_another_administrators_agent_is_shared_and_unshared(admin):
     assert not Agent.objects.get(pk=theirs.pk).shared
 
 
-def test_a_failed_test_gives_the_cause(admin, user):
-    missing = AgentFactory(owner=user, kind="acp", url="", command=["no-such-agent"], workspace="/")
-    assert "no-such-agent" in admin.act("test", missing)[0]
+def test_an_agent_whose_key_cannot_be_read_is_shown_and_its_test_gives_the_cause(admin):
+    moved = AgentFactory(sealed=seal({"api_key": "old"}, "another server's key"))
+    assert admin.open(moved).status_code == 200
+    assert "another MEANWHILE_SECRET_KEY" in admin.act("test", moved)[0]
 
 
 def test_deleting_a_channel_takes_it_out_of_schedules(admin, actor, make_schedule):
