@@ -1,0 +1,82 @@
+"""One soak: two beats, three workers and a web process on PostgreSQL and Redis, under faults."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import psycopg
+from psycopg.rows import namedtuple_row
+
+from tests.support.cluster import Cluster, wait_until
+
+from .agent import MoodyAgent
+from .checker import Evidence, check
+from .faults import Faults
+from .owner import Owner
+
+FIRINGS_A_SCHEDULE = 50
+SCHEDULES = (30, 400)
+# Long enough for a recovery, and then every attempt of a run to time out.
+PATIENCE_SECONDS = 90
+
+
+class Soak:
+    """The seed decides the schedules, edits, faults and replies. The operating system decides the rest."""
+
+    def __init__(self, folder, seed, firings, *, pace=3, patience=PATIENCE_SECONDS):
+        """`pace` is the seconds between faults. With None, only the agent misbehaves."""
+        self.cluster = Cluster("scaled", folder, beats=2, workers=3, own_postgres=True)
+        self.agent = MoodyAgent(seed)
+        self.owner = Owner(self.cluster.api, seed)
+        self.faults = Faults(self.cluster, seed, pace)
+        self.firings = firings
+        self.patience = patience
+
+    def run(self):
+        with self.cluster, self.agent:
+            count = min(max(self.firings // FIRINGS_A_SCHEDULE, SCHEDULES[0]), SCHEDULES[1])
+            self.owner.set_up(self.agent.url, count)
+            started = time.monotonic()
+            self._shake()
+            seconds = time.monotonic() - started
+            stuck = self._stuck(datetime.now(UTC))
+            self.owner.pause_all()
+            stuck += self._stuck(datetime.now(UTC))
+            report = check(self._evidence(stuck))
+        report.figures["Faults"] = dict(self.faults.dealt)
+        report.figures["Edits"] = self.owner.edits
+        report.figures["Seconds under faults"] = round(seconds)
+        return report
+
+    def _shake(self):
+        with ThreadPoolExecutor(1) as pool:
+            editing = pool.submit(self.owner.keep_editing)
+            try:
+                self.faults.deal(until=lambda: editing.done() or self._started() >= self.firings)
+            finally:
+                self.owner.done.set()
+            editing.result()
+
+    def _started(self):
+        return self.cluster.sql("SELECT count(started_at) FROM scheduling_run")[0][0]
+
+    def _stuck(self, due_by):
+        """What was due by then and is still not over, once patience has run out."""
+        query = """
+            SELECT message_id || ' is ' || status FROM scheduling_run
+            WHERE finished_at IS NULL AND due_at <= %s
+            UNION ALL SELECT name || ' is overdue' FROM scheduling_schedule WHERE next_run_at <= %s
+        """
+        with suppress(AssertionError):
+            wait_until(lambda: not self.cluster.sql(query, [due_by] * 2), self.patience)
+        return [text for (text,) in self.cluster.sql(query, [due_by] * 2)]
+
+    def _evidence(self, stuck):
+        with psycopg.connect(self.cluster.env["DATABASE_URL"], row_factory=namedtuple_row) as database:
+            database.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+            tables = [
+                database.execute(f"SELECT * FROM {table} ORDER BY id").fetchall()
+                for table in ("scheduling_run", "scheduling_result", "sessions_app_message")
+            ]
+        return Evidence(self.owner.plans, self.agent.calls, self.faults.deaths, stuck, *tables)

@@ -1,0 +1,28 @@
+import pytest
+
+from tests.promises.rig import load_into
+
+from .soak import Soak
+
+
+@pytest.mark.timeout(300)
+def test_every_promise_holds_through_one_round_of_faults_and_recovery_takes_under_30_seconds(tmp_path):
+    report = Soak(tmp_path, seed=0, firings=200, pace=0.5).run()
+
+    assert report.breaches == {}
+    assert report.figures["Recoveries, in seconds"]
+    assert len(report.figures["Faults"]) == 10
+
+
+def test_the_checker_notices_a_broken_engine(tmp_path):
+    soak = Soak(tmp_path, seed=0, firings=80, pace=None, patience=1)
+    soak.agent.moods = {"quick": 2, "drop": 1, "empty": 1}
+    load_into(soak.cluster, "tests.soak.sabotage")
+
+    assert soak.run().breaches.keys() >= {
+        "a slot unaccounted for",
+        "a prompt not once in its session",
+        "an unsafe call repeated",
+        "a run stuck",
+        "a wrong result",
+    }
