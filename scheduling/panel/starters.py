@@ -18,7 +18,7 @@ STARTERS = {
     ),
     "learn": Starter(
         "One new thing",
-        "weekdays at 12:30",
+        "weekdays at 1pm",
         "Teach me one idea from statistics in five sentences, with an example. Don't repeat an earlier one.",
     ),
     "review": Starter(

@@ -35,8 +35,8 @@ def sign_in(page, cluster):
 
 def fill_with_examples(cluster, origin):
     """Before the cluster starts, because the examples are played through an engine of their own."""
-    code = f"import sys; sys.path.append({str(ROOT)!r}); from tests.browser.example import fill; fill({origin!r})"
-    cluster.prepare().command("shell", "--no-imports", "-c", code)
+    code = f"from tests.browser.example import fill; fill({origin!r})"
+    cluster.prepare().command("shell", "--no-imports", "--pythonpath", ROOT, "-c", code)
 
 
 def example_pages(cluster):

@@ -1,7 +1,7 @@
 """Real Chromium against `meanwhile serve`.
 
-`page` is signed in to `server` as `admin`, takes paths such as `page.goto("/admin/")`, and fails its test on any
-console error. `audit(page)` fails on a serious accessibility finding.
+`page` is signed in to `server` as `admin`, takes paths such as `page.goto("/admin/")`, and fails its test on
+any console error. `audit(page)` fails on a serious accessibility finding.
 """
 
 from contextlib import ExitStack, contextmanager

@@ -38,7 +38,7 @@ SCHEDULES = [
     (
         "prices",
         "Competitor prices",
-        "daily at 6:30",
+        "daily at 6:30am",
         "Compare our prices with theirs.",
         "One change: their Team plan rose from $12 to $15 a seat. Ours is now the cheapest of the four.",
     ),

@@ -26,8 +26,8 @@ EMPTY_PAGES = {
     "404": "/nowhere",
 }
 LABEL = """() => {
-    const label = Object.assign(document.createElement("span"), {className: "tag warn", textContent: "Example data"});
-    document.querySelector(".pane-head .grow").after(label);
+    const label = '<span class="tag warn">Example data</span>';
+    document.querySelector(".pane-head .grow").insertAdjacentHTML("afterend", label);
 }"""
 
 
@@ -46,7 +46,7 @@ def every_page(browser, cluster, pages, folder):
         page.screenshot(path=folder / f"{device}-light-sign-in.png")
         sign_in(page, cluster)
         for name, path in pages.items():
-            page.goto(cluster.url + path)
+            assert page.goto(cluster.url + path).status < 500, cluster.logs()
             for scheme in ("light", "dark"):
                 page.emulate_media(color_scheme=scheme)
                 page.screenshot(path=folder / f"{device}-{scheme}-{name}.png")

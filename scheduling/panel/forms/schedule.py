@@ -1,7 +1,6 @@
 """A schedule's form, and its passage to and from the public fields."""
 
 import re
-from dataclasses import replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,6 +9,7 @@ from django.http import QueryDict
 from scheduling.actions import definition
 from scheduling.models import Schedule
 from scheduling.models.schedule import DEFAULT_RETRY
+from scheduling.timing import Timing
 from sessions_app.access import Actor
 
 from . import choices
@@ -147,11 +147,16 @@ def _timing_in_words(schedule: Schedule) -> dict[str, str]:
         timing.ends_at and f"until {timing.ends_at.astimezone(ZoneInfo(timing.zone)):%Y-%m-%d %H:%M}",
         timing.times and f"{timing.times} times",
     ]
+    return {"when": _when_in_words(schedule, timing), "ends": ", ".join(filter(None, ends))}
+
+
+def _when_in_words(schedule: Schedule, timing: Timing) -> str:
     # A phrase such as "in 2 hours" would mean another time by now, and an end has its own field.
-    is_plain = schedule.phrase and schedule.kind != Schedule.Kind.ONCE and not any(ends)
-    bare = replace(timing, ends_at=None, times=None, starts_late=False).description
-    when = schedule.phrase if is_plain else bare.removesuffix(f" ({timing.zone})")
-    return {"when": when, "ends": ", ".join(filter(None, ends))}
+    if schedule.phrase and timing.kind != Schedule.Kind.ONCE and not timing.as_ends():
+        return schedule.phrase
+    if isinstance(when := timing.as_when(), dict) and "cron" in when:
+        return str(when["cron"])
+    return Timing(timing.rule, timing.zone).description.removesuffix(f" ({timing.zone})")
 
 
 def _amount(text: str) -> str:

@@ -72,7 +72,8 @@ def _render(request: HttpRequest, actor: Actor, form: ScheduleForm) -> HttpRespo
 def _beginning(request: HttpRequest, actor: Actor) -> dict[str, Any]:
     if name := request.GET.get("copy"):
         original = visible.find_schedule(actor, name)
-        return initial_of(original) | {"name": "", "title": f"{original.title or original} (copy)"}
+        title = original.title and f"{original.title} (copy)"
+        return initial_of(original) | {"name": f"{original.name[:95]}_copy", "title": title}
     initial: dict[str, Any] = {"timezone": actor.user.zone}
     agent = access.default_agent(actor)
     if pk := request.GET.get("session"):
