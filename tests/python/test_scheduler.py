@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict
 
 import pydantic
 import pytest
+from asgiref.sync import sync_to_async
 from django.db import connections
 
 from scheduling import Refusal, Scheduler
@@ -255,3 +256,19 @@ def test_callbacks_may_use_the_database_and_leave_no_connection_open(scheduler, 
     scheduler.set(5, follow_up, None)
     assert [work(5).text for _ in range(2)] == ["NO_REPLY", "2"]
     assert used[0].connection is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_async_callback_recovers_from_a_broken_connection(scheduler, work):
+    @scheduler.callback
+    async def count(payload, run):
+        found = await Schedule.objects.acount()
+        if run.attempt == 1:
+            await sync_to_async(lambda: connections["default"].connection.close())()
+            await Schedule.objects.acount()
+        await sync_to_async(connections.close_all)()
+        return found
+
+    scheduler.set(5, count, None)
+    assert work(5) is None
+    assert work(60).text == "1"
