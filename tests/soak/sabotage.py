@@ -3,8 +3,9 @@
 import secrets
 
 from scheduling.engine import claim
-from scheduling.models import Message, Run
+from scheduling.models import Run
 from scheduling.transitions import begin, ledger, outcome, settle
+from sessions_app.models import Message
 
 queue, result_of = ledger.Ledger.queue, settle.result_of
 
