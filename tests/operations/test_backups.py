@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, migrations
 from django.utils import timezone
 
 from scheduling.actions import lifecycle
@@ -162,30 +162,49 @@ def with_header(**changes):
     return rewritten(lambda lines: [json.dumps(json.loads(lines[0]) | changes).encode(), b"\n", *lines[1:]])
 
 
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        (lambda data: b"", "not a file that"),
-        (lambda data: b"SQLite format 3\0", "not a file that"),
-        (lambda data: gzip.compress(b"[1, 2]\n"), "not a file that"),
-        (lambda data: data[:-1], "cut short"),
-        (lambda data: data[:-8] + bytes(8), "cut short"),
-        (rewritten(lambda lines: [line for line in lines if b"s3cret-url" not in line]), "cut short"),
-        (rewritten(lambda lines: [*lines, lines[-1]]), "Nothing was restored"),
-        (with_header(version=2), "newer Meanwhile"),
-        (with_header(schema=["scheduling.9999_later"]), "another version"),
-    ],
-)
-def test_a_bad_file_is_refused_and_changes_nothing(lived_in, file, damage, cause):
+DAMAGES = [
+    (lambda data: b"", "not a file that"),
+    (lambda data: b"SQLite format 3\0", "not a file that"),
+    (lambda data: gzip.compress(b"[1, 2]\n"), "not a file that"),
+    (lambda data: data[:-1], "cut short"),
+    (lambda data: data[:-8] + bytes(8), "cut short"),
+    (rewritten(lambda lines: [line for line in lines if b"s3cret-url" not in line]), "cut short"),
+    (rewritten(lambda lines: [*lines, lines[-1]]), "Nothing was restored"),
+    (with_header(version=2), "newer Meanwhile"),
+    (with_header(schema=["scheduling.9999_later"]), "another version"),
+]
+
+
+def test_a_bad_file_is_refused_and_changes_nothing(lived_in, file):
     call_command("backup", file)
-    file.write_bytes(damage(file.read_bytes()))
+    whole = file.read_bytes()
     wipe()
     Agent.objects.create(name="reminder", kind="reminder")
     before = contents(), tables.last_id(Run)
 
-    with pytest.raises(CommandError, match=cause):
-        call_command("restore", file)
-    assert (contents(), tables.last_id(Run)) == before
+    for damage, cause in DAMAGES:
+        file.write_bytes(damage(whole))
+        with pytest.raises(CommandError, match=cause):
+            call_command("restore", file)
+        assert (contents(), tables.last_id(Run)) == before
+
+
+def test_an_older_backup_restores_unless_a_migration_since_changes_rows(lived_in, file, monkeypatch):
+    def without_halted(table):
+        return {column: field for column, field in fields(table).items() if column != "halted"}
+
+    fields, later = tables.fields, migrations.Migration("9999_later", "scheduling")
+    with monkeypatch.context() as older:
+        older.setattr(tables, "fields", without_halted)
+        call_command("backup", file)
+    monkeypatch.setattr(tables, "schema", (tables.schema() | {str(later): later}).copy)
+
+    later.operations = [migrations.RunPython(migrations.RunPython.noop)]
+    with pytest.raises(CommandError, match="another version"):
+        move(file)
+    later.operations = [migrations.AddField("schedule", "halted", fields(Schedule)["halted"])]
+    move(file)
+    assert Schedule.objects.values_list("name", "halted").get() == ("errors", False)
 
 
 def test_a_database_in_use_is_refused(lived_in, file):

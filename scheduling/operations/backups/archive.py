@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,14 @@ def writing(path: Path, header: dict[str, Any]) -> Iterator[Callable[[object], N
                 def write(line: object) -> None:
                     stream.write(f"{encode(line)}\n")
 
-                write({"format": FORMAT, "version": VERSION, **header})
+                write(
+                    {
+                        "format": FORMAT,
+                        "version": VERSION,
+                        "release": version("meanwhile-scheduler"),
+                        **header,
+                    }
+                )
                 yield write
             file.flush()
             os.fsync(file.fileno())

@@ -32,7 +32,7 @@ def dump(path: Path, progress: Progress) -> Dumped:
             for label, table in tables.tables().items()
         }
         total = sum(entry["rows"] for entry in contents.values())
-        header = {"made_at": made_at, "schema": tables.schema(), "tables": contents}
+        header = {"made_at": made_at, "schema": sorted(tables.schema()), "tables": contents}
         with archive.writing(path, header) as write:
             for label, table in tables.tables().items():
                 columns = list(tables.fields(table))

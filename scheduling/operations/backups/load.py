@@ -33,17 +33,18 @@ class Restored:
 def restore(path: Path, progress: Progress, *, catch_up: bool = False) -> Restored:
     """`catch_up` is the operator's word that nothing has run on the old database since the backup."""
     header = archive.verify(path)
-    if header.get("schema") != tables.schema():
+    if not tables.can_hold(header["schema"]):
         raise BackupError(
-            f"{path} was made by another version of Meanwhile. Restore it with that version, then upgrade."
+            f"{path} was made by another version of Meanwhile, {header['release']}, whose tables differ. "
+            "Restore it with that version, then upgrade."
         )
     _require_unused()
     call_command("migrate", verbosity=0)
     try:
         with transaction.atomic():
             tables.allow_pauses()
-            for label, table in tables.tables().items():
-                tables.continue_ids(table, header["tables"][label]["last_id"])
+            for label, entry in header["tables"].items():
+                tables.continue_ids(tables.tables()[label], entry["last_id"])
             # Again, now that the tables are locked.
             _require_unused()
             Process.objects.all().delete()
@@ -102,16 +103,15 @@ def _batches(path: Path) -> Iterator[tuple[dict[str, Any], list[list[Any]]]]:
 def _insert(table: tables.Table, columns: list[str], rows: list[list[Any]]) -> None:
     """Not through the ORM's inserts, which would give `auto_now` columns today's time."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = [tables.fields(table)[column] for column in columns]
+    known = tables.fields(table)
+    added = [field for column, field in known.items() if column not in columns]
+    fields = [*(known[column] for column in columns), *added]
+    rows = [[*row, *(field.get_default() for field in added)] for row in rows]
 
     def stored(field: Any, value: Any) -> Any:
         if field.name == tables.SEALED and isinstance(value, dict):
             return seal(value["clear"])
         return None if value is None else field.get_db_prep_save(field.to_python(value), database)
 
-    names = ", ".join(f'"{field.column}"' for field in fields)
-    with database.cursor() as cursor:
-        cursor.executemany(
-            f'INSERT INTO "{table._meta.db_table}" ({names}) VALUES ({", ".join(["%s"] * len(fields))})',
-            [[stored(field, value) for field, value in zip(fields, row, strict=True)] for row in rows],
-        )
+    values = [[stored(field, value) for field, value in zip(fields, row, strict=True)] for row in rows]
+    tables.insert(table, [str(field.column) for field in fields], values)

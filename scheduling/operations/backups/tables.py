@@ -1,15 +1,23 @@
 """What a backup covers, and the little that differs between the two databases."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.apps import apps
-from django.db import connection, models
+from django.db import connection, migrations, models
 from django.db.migrations.loader import MigrationLoader
 
 APPS = ("sessions_app", "scheduling")
 SEALED = "sealed"
+# Changes that leave an older version's rows as they are.
+ADDITIONS = (
+    migrations.AddField,
+    migrations.AddIndex,
+    migrations.AlterModelOptions,
+    migrations.CreateModel,
+    migrations.RemoveIndex,
+)
 
 Table = type[models.Model]
 
@@ -22,9 +30,17 @@ def fields(table: Table) -> dict[str, "models.Field[Any, Any]"]:
     return {field.attname: field for field in table._meta.concrete_fields}
 
 
-def schema() -> list[str]:
-    """The migrations of this version."""
-    return sorted(f"{app}.{name}" for app, name in MigrationLoader(None).graph.nodes if app in APPS)
+def schema() -> dict[str, migrations.Migration]:
+    """The migrations of this version, by name."""
+    found = MigrationLoader(None).disk_migrations
+    return {f"{app}.{name}": migration for (app, name), migration in found.items() if app in APPS}
+
+
+def can_hold(made_with: Collection[str]) -> bool:
+    """Whether the rows of a version with these migrations mean the same here."""
+    ours = schema()
+    since = [operation for name in ours.keys() - made_with for operation in ours[name].operations]
+    return ours.keys() >= set(made_with) and all(isinstance(operation, ADDITIONS) for operation in since)
 
 
 @contextmanager
@@ -47,6 +63,17 @@ def allow_pauses() -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+def insert(table: Table, columns: list[str], rows: list[list[Any]]) -> None:
+    target = '"{}" ("{}")'.format(table._meta.db_table, '", "'.join(columns))
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            return
+        with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
 
 def last_id(table: Table) -> int:
