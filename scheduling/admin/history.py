@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from scheduling.actions import results, runs, search
 from scheduling.models import Event, Result, Run, Schedule, Spend
+from scheduling.models.run import UNSUCCESSFUL
 from sessions_app.models import Session, User
 
 from . import columns
@@ -44,6 +45,8 @@ class RunStatus(admin.SimpleListFilter):
         status = self.value()
         if status in {Run.Status.QUEUED, Run.Status.RETRYING, Run.Status.RUNNING}:
             queryset = queryset.filter(pk__in=Run.objects.live().values("pk"))
+        elif status and status != Run.Status.SUCCEEDED:
+            queryset = queryset.filter(UNSUCCESSFUL)  # Which has an index.
         return queryset.filter(status=status) if status else queryset
 
 

@@ -3,15 +3,11 @@
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin, messages
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
-from sesame.utils import get_query_string
 
-from scheduling.actions import lifecycle, tokens
+from scheduling.actions import tokens, users
 from scheduling.models import Result, Schedule, Spend
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict
@@ -70,7 +66,7 @@ class Users(Acting[User]):
             obj.set_unusable_password()
         obj.save(update_fields=[*form.changed_data, "is_staff"] if change else None)
         if "is_active" in form.changed_data and not obj.is_active:
-            _disable(acting_for(request, obj))
+            users.disable(acting_for(request, obj))
 
     def response_add(self, request: HttpRequest, obj: User, post_url_continue: Any = None) -> HttpResponse:
         return self._links_page(request, [obj])
@@ -106,7 +102,7 @@ class Users(Acting[User]):
         def disable_another(actor: Actor, user: User) -> None:
             if user == request.user:
                 raise Conflict("You can't lock yourself out. Ask another administrator.")
-            _disable(actor)
+            users.disable(actor)
 
         self.apply(request, rows, "Disabled", disable_another)
         return None
@@ -115,17 +111,10 @@ class Users(Acting[User]):
     def enable(self, request: HttpRequest, rows: QuerySet[User]) -> None:
         self.apply(request, rows, "Enabled", lambda _, user: rows.filter(pk=user.pk).update(is_active=True))
 
-    def _links_page(self, request: HttpRequest, users: list[User]) -> HttpResponse:
+    def _links_page(self, request: HttpRequest, invited: list[User]) -> HttpResponse:
         """A page, because a message would keep the link in a cookie."""
-        start = f"{settings.MEANWHILE_URL}{reverse('panel:link')}"
-        links = {user: start + get_query_string(user) for user in users}  # type: ignore[no-untyped-call]
+        links = {user: users.sign_in_link(user) for user in invited}
         return self.page(request, "sign_in_links", title="Sign-in link", links=links)
-
-
-@transaction.atomic
-def _disable(actor: Actor) -> None:
-    User.objects.filter(pk=actor.user.pk).update(is_active=False)
-    lifecycle.pause_all(actor.user, actor, "Its owner was disabled.")
 
 
 @admin.register(Token, site=site)

@@ -1,11 +1,9 @@
 """Users, as the command line makes, finds and invites them."""
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError
-from django.urls import reverse
-from sesame.utils import get_query_string
 
+from scheduling.actions.users import sign_in_link
 from sessions_app.models import User
 
 FIRST_USER = "admin"
@@ -46,10 +44,5 @@ def administrator_to_welcome() -> User | None:
     return active[0] if active and not any(user.has_usable_password() for user in active) else None
 
 
-def link(user: User) -> str:
-    query = get_query_string(user)  # type: ignore[no-untyped-call]
-    return f"{settings.MEANWHILE_URL}{reverse('panel:link')}{query}"
-
-
 def invitation(user: User) -> str:
-    return f"Sign in as {user} with this link. It works once, within a day:\n\n    {link(user)}\n"
+    return f"Sign in as {user} with this link. It works once, within a day:\n\n    {sign_in_link(user)}\n"

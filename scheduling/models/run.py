@@ -11,6 +11,7 @@ from .process import Process
 from .schedule import DEFAULT_RETRY, DEFAULT_TIMEOUT_SECONDS, Schedule
 
 LATE_AFTER = timedelta(seconds=60)
+UNSUCCESSFUL = Q(finished_at__isnull=False) & ~Q(status="succeeded")
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -108,6 +109,7 @@ class Run(models.Model):
             models.Index(fields=["session", "finished_at"], name="run_in_session"),
             models.Index(fields=["start_by"], condition=Q(start_by__isnull=False), name="run_too_late"),
             models.Index(fields=["retry_of"], condition=Q(retry_of__isnull=False), name="run_retries"),
+            models.Index(fields=["status", "id"], condition=UNSUCCESSFUL, name="run_unsuccessful"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["schedule", "number"], name="run_number_once"),

@@ -1,8 +1,6 @@
 from typing import Any
 
-from django.db import transaction
-
-from scheduling.actions import lifecycle
+from scheduling.actions import users
 from scheduling.management import accounts
 from scheduling.management.verbs import AddVerb, VerbCommand
 from sessions_app.access import Actor, Via
@@ -23,16 +21,12 @@ class Command(VerbCommand):
 
     def link(self, name: str, **_: Any) -> None:
         """Print a sign-in link that works once, within a day."""
-        self.stdout.write(accounts.link(accounts.find_active(name)))
+        self.stdout.write(users.sign_in_link(accounts.find_active(name)))
 
     def disable(self, name: str, **_: Any) -> None:
         """Lock a user out and pause their schedules. Nothing is deleted."""
         user = accounts.find(name)
-        actor = Actor(user, Via.COMMAND, label="An administrator")
-        with transaction.atomic():
-            user.is_active = False
-            user.save(update_fields=["is_active"])
-            lifecycle.pause_all(user, actor, "Its owner was disabled.")
+        users.disable(Actor(user, Via.COMMAND, label="An administrator"))
         self.stdout.write(f"{user} is locked out, and their schedules are paused.")
 
     def enable(self, name: str, **_: Any) -> None:

@@ -53,5 +53,5 @@ def create(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("scheduling", "0003_indexes")]
+    dependencies = [("scheduling", "0001_initial")]
     operations = [migrations.RunPython(create)]
