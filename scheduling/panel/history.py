@@ -14,7 +14,8 @@ from sessions_app.access import Actor
 STRIP = 12
 CHART = 40
 # In the units of the chart's viewBox.
-STEP, HEIGHT, LOWEST = 10, 60, 2
+WIDTH, HEIGHT, LOWEST = 400, 60, 5
+FEWEST_PLACES = 12
 
 
 def strips(actor: Actor, schedules: Sequence[Schedule]) -> dict[int, list[str]]:
@@ -33,8 +34,9 @@ def strips(actor: Actor, schedules: Sequence[Schedule]) -> dict[int, list[str]]:
 class Bar(NamedTuple):
     run: Run
     value: float | None
-    x: int
+    x: float
     y: int
+    width: float
     height: int
 
 
@@ -46,13 +48,13 @@ class Chart:
 
 
 def chart(runs: Sequence[Run], measure: Callable[[Run], float | None]) -> Chart:
-    """Of runs that come newest first. The newest stands at the right; one with no value keeps a stub."""
-    measured = [(run, measure(run)) for run in runs]
+    """Of runs that come newest first. Time goes to the right; a run with no value keeps a stub."""
+    measured = [(run, measure(run)) for run in reversed(runs)]
     values = sorted(value for _, value in measured if value is not None) or [0]
-    bars = []
+    bars, step = [], WIDTH / max(len(runs), FEWEST_PLACES)
     for place, (run, value) in enumerate(measured):
         height = max(round((value or 0) / (values[-1] or 1) * HEIGHT), LOWEST)
-        bars.append(Bar(run, value, (CHART - 1 - place) * STEP, HEIGHT - height, height))
+        bars.append(Bar(run, value, place * step, HEIGHT - height, step * 0.8, height))
     return Chart(bars, values[-1], values[len(values) // 2])
 
 

@@ -8,10 +8,12 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from sessions_app.agents.protocol import NO_REPLY
+
 # Beyond this, text is shown as it is: parsing it would hold up the page.
 LONGEST = 50_000
 SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
-BLOCK_MARKS = re.compile(r"(?:^|(?<= ))(?:#{1,6} |```\w*)|^[-*>] ")
+BLOCK_MARKS = re.compile(r"(?:^|(?<= ))(?:#{1,6} |```\w*)|^[-*>] ", re.MULTILINE)
 
 
 class Parser(MarkdownIt):
@@ -25,7 +27,9 @@ def to_html(text: str) -> SafeString:
 
 def to_plain(line: str) -> str:
     """A one-line summary without its marks."""
-    tokens = _parser().parseInline(BLOCK_MARKS.sub("", line))[0].children or []
+    if line == NO_REPLY:
+        return "Nothing to report."
+    tokens = _parser().parseInline(" ".join(BLOCK_MARKS.sub("", line).split()))[0].children or []
     return "".join(token.content for token in tokens) or line
 
 

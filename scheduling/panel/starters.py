@@ -23,7 +23,7 @@ STARTERS = {
     ),
     "review": Starter(
         "Weekly review",
-        "every friday at 4pm",
+        "every Friday at 4pm",
         "Ask me three sharp questions about my week, and help me choose what matters most in the next.",
     ),
     "stretch": Starter(

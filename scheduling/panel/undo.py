@@ -25,12 +25,13 @@ def remember(request: HttpRequest, actor: Actor, covered: Cursor, *, everything:
 
 
 def note(request: HttpRequest, result_ids: list[int], schedule_ids: list[int]) -> None:
-    request.session[KEY] = {"results": result_ids, "news": schedule_ids}
+    request.session[KEY] = {"results": result_ids, "news": schedule_ids, "at": request.POST.get("here", "/")}
 
 
-def restore(request: HttpRequest, actor: Actor) -> bool:
+def restore(request: HttpRequest, actor: Actor) -> str:
+    """Returns the address at which it was marked; none if there is nothing to take back."""
     if not (marked := request.session.pop(KEY, None)):
-        return False
+        return ""
     results.set_read(actor, marked["results"], read=False)
     visible.schedules(actor).filter(pk__in=marked["news"]).update(unseen=True)
-    return True
+    return str(marked["at"])

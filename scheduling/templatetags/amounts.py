@@ -92,12 +92,12 @@ def usd(amount: float | None) -> str:
         return "unknown"
     if 0 < amount < 0.0001:
         return "under $0.0001"
-    return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+    return f"${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
 
 
 def _date(instant: datetime) -> str:
-    local = timezone.localtime(instant)
-    return dateformat.format(local, "j M" if local.year == timezone.localdate().year else "j M Y")
+    is_near = abs(instant - timezone.now()) < timedelta(days=150)
+    return dateformat.format(timezone.localtime(instant), "j M" if is_near else "j M Y")
 
 
 def _time(instant: datetime, text: str) -> SafeString:

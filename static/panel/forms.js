@@ -45,6 +45,12 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of all(".menu[open]")) menu.open = menu.firstElementChild.contains(target);
 });
 
+// A fault was about what the field held before.
+document.addEventListener("input", ({ target }) => {
+  target.removeAttribute("aria-invalid");
+  target.closest(".field, .composer")?.querySelector(".fault")?.remove();
+});
+
 function countPicked() {
   const boxes = all("[data-pick]");
   const count = boxes.filter((box) => box.checked).length;

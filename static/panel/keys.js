@@ -5,6 +5,9 @@ import { isBusy } from "./live.js";
 // Keys pressed while an answer is on its way wait for it, so that each acts on the page that it was meant for.
 const waiting = [];
 let prefix = "";
+// Once a form has something to lose, no stray key may leave the page.
+let hasDraft = false;
+document.addEventListener("input", ({ target }) => (hasDraft ||= target.matches(".form *, .card *")));
 
 function currentRow() {
   return (document.querySelector("[data-row] [aria-current]") ?? document.activeElement).closest("[data-row]");
@@ -32,7 +35,7 @@ document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
   if (event.key === "Escape" && isTyping) event.target.blur();
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (!/^[a-z/?]$/.test(event.key)) return;
+  if (hasDraft || !/^[a-z/?]$/.test(event.key)) return;
   event.preventDefault();
   const key = prefix + event.key;
   prefix = key === "g" ? "g " : "";

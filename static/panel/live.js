@@ -110,7 +110,9 @@ for (const kind of ["pointerdown", "pointermove", "keydown", "visibilitychange"]
 }
 
 const log = document.querySelector("[data-log]");
-if (log) log.scrollTop = log.scrollHeight;
+if (log && !log.querySelector(".turn:only-child .digest")) log.scrollTop = log.scrollHeight;
+// The page scrolls inside this, so the arrow keys and the space bar need the focus there.
+if (!document.querySelector(":focus, [autofocus], :target")) byId("main").focus();
 document.querySelector("[data-row] [aria-current]")?.scrollIntoView({ block: "nearest" });
 show(...byId("toasts").children);
 pollIn(pause());

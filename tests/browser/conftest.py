@@ -91,9 +91,8 @@ def page(visit, server):
 def audit():
     axe = Axe()
 
-    def check(page, only=None):
-        options = {"resultTypes": ["violations"]} | ({"runOnly": only} if only else {})
-        found = axe.run(page, options=options).response["violations"]
+    def check(page):
+        found = axe.run(page).response["violations"]
         serious = [each for each in found if each["impact"] in {"serious", "critical"}]
         assert [(page.url, each["id"], node["html"]) for each in serious for node in each["nodes"]] == []
 

@@ -59,7 +59,7 @@ DAYS = 6
 def fill(origin):
     """For the user `admin`, with agents and a channel at `origin`."""
     actor, now = Actor.person(User.objects.get(username="admin")), timezone.now()
-    with time_machine.travel(now - timedelta(days=DAYS), tick=False) as clock:
+    with time_machine.travel(now - timedelta(days=DAYS, hours=1), tick=False) as clock:
         _define(actor, origin)
         engine = Engine()
         _talk(actor, engine)
@@ -102,7 +102,7 @@ def _talk(actor, engine):
 
 def _play(engine, clock, now):
     dice, replies = random.Random(1), {name: reply for name, *_, reply in SCHEDULES}
-    due = Schedule.objects.filter(next_run_at__lt=now - timedelta(minutes=2)).order_by("next_run_at")
+    due = Schedule.objects.filter(next_run_at__lt=now).order_by("next_run_at")
     while first := due.first():
         clock.move_to(first.next_run_at)
         for run in engine.start():

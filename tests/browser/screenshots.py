@@ -39,17 +39,21 @@ def home(browser, cluster):
     page.screenshot(path=ROOT / "docs/images/home.png")
 
 
+def shoot(page, folder, device, name):
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.screenshot(path=folder / f"{device}-{scheme}-{name}.png")
+
+
 def every_page(browser, cluster, pages, folder):
     for device, options in {"desktop": DESKTOP, "phone": PHONE}.items():
         page = browser.new_page(**options)
         page.goto(f"{cluster.url}/sign-in")
-        page.screenshot(path=folder / f"{device}-light-sign-in.png")
+        shoot(page, folder, device, "sign-in")
         sign_in(page, cluster)
         for name, path in pages.items():
             assert page.goto(cluster.url + path).status < 500, cluster.logs()
-            for scheme in ("light", "dark"):
-                page.emulate_media(color_scheme=scheme)
-                page.screenshot(path=folder / f"{device}-{scheme}-{name}.png")
+            shoot(page, folder, device, name)
         page.close()
 
 

@@ -40,24 +40,37 @@ def test_only_the_prompt_and_the_time_are_needed(panel):
 
 def test_every_option_reaches_the_schedule(panel, form_at, channel):
     typed = {
-
-            "prompt": "Look",
-            "when": "hourly",
-            "ends": "5 times",
-            "timezone": "europe/berlin",
-            "name": "look"
-        ,
-        "session": "per_run", "inputs": '{"a": 1}', "timeout": "2m", "overlap": "queue", "jitter": "30s",
-        "retry_attempts": "2", "expect_lacks": "error", "budget_tokens": "50,000", "budget_per": "day",
-        "notify_on": "failure", "notify_channels": ["phone"],
+        "prompt": "Look",
+        "when": "hourly",
+        "ends": "5 times",
+        "timezone": "europe/berlin",
+        "name": "look",
+        "session": "per_run",
+        "inputs": '{"a": 1}',
+        "timeout": "2m",
+        "overlap": "queue",
+        "jitter": "30s",
+        "retry_attempts": "2",
+        "expect_lacks": "error",
+        "budget_tokens": "50,000",
+        "budget_per": "day",
+        "notify_on": "failure",
+        "notify_channels": ["phone"],
     }
     panel.post("/new", form_at("/new", "prompt") | typed)
 
     public = definition.of(Schedule.objects.get())
     expected = {
-        "ends": {"times": 5}, "timezone": "Europe/Berlin", "session": "per_run", "inputs": {"a": 1},
-        "timeout": "2m", "overlap": "queue", "jitter": "30s", "expect": {"lacks": "error"},
-        "budget": {"tokens": 50_000, "per": "day"}, "notify": {"channels": ["phone"], "on": "failure"},
+        "ends": {"times": 5},
+        "timezone": "Europe/Berlin",
+        "session": "per_run",
+        "inputs": {"a": 1},
+        "timeout": "2m",
+        "overlap": "queue",
+        "jitter": "30s",
+        "expect": {"lacks": "error"},
+        "budget": {"tokens": 50_000, "per": "day"},
+        "notify": {"channels": ["phone"], "on": "failure"},
         "retry": {"attempts": 2, "base_seconds": 20, "max_seconds": 300},
     }
     assert {name: public[name] for name in expected} == expected

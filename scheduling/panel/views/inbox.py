@@ -10,7 +10,7 @@ from django.shortcuts import render
 from scheduling import digest
 from scheduling.actions import results, visible
 from scheduling.digest.cursor import Cursor
-from scheduling.models import Schedule
+from scheduling.models import Run, Schedule
 from scheduling.panel import undo
 from scheduling.panel.frame import frame_for, is_current, stamp_of
 from scheduling.panel.pages import action, address, done, page
@@ -27,11 +27,10 @@ COMING_UP = 5
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     due = visible.schedules(actor).filter(status=Schedule.Status.ACTIVE, next_run_at__isnull=False)
     coming = list(due.order_by("next_run_at")[:COMING_UP])
-    running = list(
-        visible.runs(actor).running().exclude(schedule=None).select_related("schedule")[:COMING_UP]
-    )
+    under_way = _under_way(actor)
     frame = frame_for(actor)
-    stamp = stamp_of(frame, _latest(actor), [(s.pk, s.next_run_at) for s in coming], [r.pk for r in running])
+    ahead = [(s.pk, s.next_run_at) for s in coming] + [(run.pk, run.ready_at) for run in under_way]
+    stamp = stamp_of(frame, _latest(actor), ahead)
     if is_current(request, stamp):
         return HttpResponse(status=204)
 
@@ -44,7 +43,7 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
         "trouble": [thread for thread in threads if thread.group.trouble],
         "findings": [thread for thread in threads if not thread.group.trouble],
         "coming": coming,
-        "running": running,
+        "under_way": under_way,
         **_pane(request, actor, threads),
     }
     if not (threads or coming or visible.schedules(actor).exists()):
@@ -71,10 +70,16 @@ def mark_read(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @action
 def undo_mark(request: HttpRequest, actor: Actor) -> HttpResponse:
-    if undo.restore(request, actor):
-        return done(request, "Unread again.")
+    if place := undo.restore(request, actor):
+        return done(request, "Unread again.", to=place)
     messages.info(request, "There is nothing to undo.")
     return done(request)
+
+
+def _under_way(actor: Actor) -> list[Run]:
+    runs = visible.runs(actor).filter(number__gt=0).defer("prompt").prefetch_related("schedule")
+    found = [*runs.running()[:COMING_UP], *runs.waiting().order_by("ready_at")[:COMING_UP]]
+    return [run for run in found if run.schedule][:COMING_UP]
 
 
 def _latest(actor: Actor) -> list[object]:
