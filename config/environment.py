@@ -9,6 +9,7 @@ from typing import Any
 import environ
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
+from dotenv import load_dotenv
 
 from scheduling.timing import TimingError, find_zone
 
@@ -18,8 +19,7 @@ SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off",
 
 class Environment:
     def __init__(self, file: Path) -> None:
-        if file.exists():
-            environ.Env.read_env(file, encoding="utf-8-sig")
+        load_dotenv(file, encoding="utf-8-sig", interpolate=False)
 
     def text(self, name: str) -> str:
         return os.environ.get(name, "").strip()

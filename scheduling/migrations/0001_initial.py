@@ -502,6 +502,7 @@ class Migration(migrations.Migration):
                 (
                     "schedule",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="notifications",
                         to="scheduling.schedule",
@@ -786,6 +787,10 @@ class Migration(migrations.Migration):
                 ),
                 name="result_failure_is_never_green",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(fields=["schedule", "id"], name="notification_of_schedule"),
         ),
         migrations.AddIndex(
             model_name="notification",

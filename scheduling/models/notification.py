@@ -47,7 +47,7 @@ class Notification(models.Model):
         FAILURE = "failure"
         RECOVERED = "recovered"
 
-    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="notifications")
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="notifications", db_index=False)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
     run_number = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
@@ -62,11 +62,12 @@ class Notification(models.Model):
 
     class Meta:
         indexes = [
+            models.Index(fields=["schedule", "id"], name="notification_of_schedule"),
             models.Index(
                 fields=["next_attempt_at"],
                 condition=Q(next_attempt_at__isnull=False),
                 name="notification_due",
-            )
+            ),
         ]
 
     def __str__(self) -> str:
