@@ -8,6 +8,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 import pytest
+from django.conf import settings
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
@@ -74,7 +75,9 @@ def visit(client, row, names):
     with transaction.atomic():
         with connection.execute_wrapper(note):
             # A person's browser goes on to the page that shows what was done, or why it wasn't.
-            response = getattr(client, method.lower())(path, body, follow=bool(cookies), **options)
+            response = getattr(client, method.lower())(
+                path, body, follow=settings.SESSION_COOKIE_NAME in cookies, **options
+            )
         text = f"{response.headers} {response.content.decode()}".lower()
         for name in re.findall(rf"{MARKER}\w+", asked):
             text = text.replace(name, "")
@@ -141,8 +144,9 @@ def test_every_row_works_for_the_owner_so_that_a_refusal_means_something(world):
 
 
 def test_nobody_gets_further_than_the_door(world):
+    client = Client()
     for row in ROWS:
-        with visit(Client(), row, world.names) as seen:
+        with visit(client, row, world.names) as seen:
             assert row.public or seen.status == 401 or "'location': '/sign-in" in seen.text, row
             assert MARKER not in seen.text, row
             assert not seen.wrote, row
