@@ -617,7 +617,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="schedule",
-            index=models.Index(fields=["owner", "id", "kind", "agent"], name="schedule_newest_first"),
+            index=models.Index(
+                fields=["owner", "id", "status", "kind", "agent", "key"], name="schedule_newest_first"
+            ),
         ),
         migrations.AddIndex(
             model_name="schedule",

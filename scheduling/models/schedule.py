@@ -116,7 +116,9 @@ class Schedule(models.Model):
                 fields=["next_run_at", "owner"], condition=Q(next_run_at__isnull=False), name="schedule_due"
             ),
             models.Index(fields=["owner", "status", "next_run_at"], name="schedule_coming_up"),
-            models.Index(fields=["owner", "id", "kind", "agent"], name="schedule_newest_first"),
+            models.Index(
+                fields=["owner", "id", "status", "kind", "agent", "key"], name="schedule_newest_first"
+            ),
             models.Index(fields=["owner", "fingerprint"], name="schedule_twins"),
             models.Index(
                 fields=["status", "ends_at"], condition=Q(ends_at__isnull=False), name="schedule_expiry"
