@@ -8,6 +8,7 @@ from sessions_app.access import Actor
 from sessions_app.agents.protocol import Usage
 from sessions_app.models import Agent, Token
 from tests.factories import AgentFactory, UserFactory
+from tests.support.model import ModelServer
 from tests.support.webhook import Respond, WebhookServer
 
 NOWHERE = "http://127.0.0.1:9/never-called"
@@ -43,6 +44,15 @@ def test_each_kind_of_agent_is_connected_and_its_form_saves_unchanged(
     assert "sk-secret" not in panel.get("/settings/agents/it").text
     assert panel.post("/settings/agents/it", form_at("/settings/agents/it", "name")).status_code == 302
     assert Agent.objects.get(name="it").spec() == before
+
+
+def test_a_model_must_be_chosen_where_the_server_has_several(panel, form_at):
+    with ModelServer(models=["b", "a"]) as server:
+        response = connect(panel, form_at, "compatible", url=server.url)
+        assert (response.context["models"], list(response.context["form"].errors)) == (["a", "b"], ["model"])
+        server.models = ["only"]
+        connect(panel, form_at, "compatible", url=server.url)
+    assert Agent.objects.get(kind="chat").model == "only"
 
 
 def test_a_webhooks_secret_is_shown_once(panel, form_at):

@@ -19,8 +19,6 @@ from sessions_app.agents.presets import PRESETS
 from sessions_app.errors import Forbidden, Invalid
 from sessions_app.models import Agent
 
-MOST_MODELS = 500
-
 
 @page
 def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
@@ -39,15 +37,17 @@ def new(request: HttpRequest, actor: Actor, is_welcome: bool = False) -> HttpRes
     if form.is_valid():
         with form.showing_refusals():
             fields = form.to_fields()
-            lacks_model = fields["kind"] == Agent.Kind.CHAT and not fields["model"]
-            if lacks_model or (is_welcome and "untested" not in request.POST):
-                models = agents.try_out(actor, fields)
-            if lacks_model and len(models) != 1:
-                raise Invalid.field("model", "Choose one of its models." if models else "Name a model.")
-            agent = agents.create(actor, fields | {"model": models[0]} if lacks_model else fields)
+            if _lacks_model(form):
+                models = _try(actor, form)
+                if len(models) != 1:
+                    raise Invalid.field("model", "Choose one of its models." if models else "Name a model.")
+                fields["model"] = models[0]
+            if is_welcome and "untested" not in request.POST:
+                agents.try_out(actor, fields)
+            agent = agents.create(actor, fields)
             to = address("home" if is_welcome else "agents")
             return _saved(request, agent, agent.new_secret, f"Connected {agent}.", to)
-    return _render(request, form, is_welcome=is_welcome, models=models[:MOST_MODELS])
+    return _render(request, form, is_welcome=is_welcome, models=models)
 
 
 @page
@@ -72,7 +72,8 @@ def try_out(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
     context: dict[str, Any] = {"picks": "model" in form.fields}
     if form.is_valid():
         with form.showing_refusals():
-            context["models"] = agents.try_out(actor, form.to_fields(), name or None)[:MOST_MODELS]
+            context["models"] = _try(actor, form)
+            context["news"] = "The server answers." if _lacks_model(form) else ""
     faults = [f"{field.label}: {fault}" for field in form for fault in field.errors]
     context["fault"] = " ".join([*map(str, form.non_field_errors()), *faults])
     return render(request, "panel/settings/outcome.html", context)
@@ -92,6 +93,18 @@ def test(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 def delete(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     agents.delete(actor, name)
     return done(request, f"Deleted {name}.", to=address("agents"))
+
+
+def _lacks_model(form: AgentForm) -> bool:
+    return form.service.fixed["kind"] == Agent.Kind.CHAT and not form.cleaned_data["model"]
+
+
+def _try(actor: Actor, form: AgentForm) -> list[str]:
+    if not _lacks_model(form):
+        return agents.try_out(actor, form.to_fields(), form.stored.name if form.stored else None)
+    from scheduling.panel.catalogue import models_on_offer
+
+    return models_on_offer(form.stored or Agent(owner=actor.user), form.to_fields())
 
 
 def _service(request: HttpRequest) -> str:
