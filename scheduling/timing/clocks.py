@@ -54,6 +54,7 @@ class Clock(NamedTuple):
     readings: tuple[int, ...]
     half_said: bool = False
     likely: int | None = None  # "9:30" alone is the morning; "5:30" and "9" could be either.
+    is_midnight: bool = False  # By that name, which may mean a day's start or its end.
 
 
 def read_clock(words: str) -> Clock:
@@ -62,7 +63,8 @@ def read_clock(words: str) -> Clock:
     if not match:
         raise _no_such_time(words)
     if match["named"]:
-        clock = Clock((_NOON if match["named"] == "noon" else 0,), half_said=True)
+        is_midnight = match["named"] == "midnight"
+        clock = Clock((0 if is_midnight else _NOON,), half_said=True, is_midnight=is_midnight)
     else:
         clock = _numeric(match)
     if match["way"]:
@@ -126,6 +128,9 @@ def settle_times(clocks: tuple[Clock, ...], parts: tuple[str, ...]) -> tuple[int
         elif clock.likely is not None:
             times.append(clock.likely)
         else:
+            raise either_half(clock)
+    for clock, time, earlier in zip(reversed(clocks), times, times[1:], strict=False):
+        if time == clock.likely and time <= earlier:  # In "11am and 7:00", the list hardly runs backwards.
             raise either_half(clock)
     for part in parts:
         if not any(_in_part(time, part) for time in times):

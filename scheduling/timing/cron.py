@@ -47,8 +47,12 @@ def is_cron_field(word: str) -> bool:
     return _NUMERIC.fullmatch(word) is not None
 
 
+def _bare(text: str) -> str:
+    return re.sub(r"(?i)^cron:? ", "", plain(text)).strip("\"'` ")
+
+
 def looks_like_cron(text: str) -> bool:
-    words = plain(text).lower().strip("\"'` ").split()
+    words = _bare(text).lower().split()
     if not words:
         return False
     if _ZONE_PREFIX.match(text) or re.fullmatch(r"@(?!every)[a-z]+", words[0]):
@@ -60,7 +64,7 @@ def looks_like_cron(text: str) -> bool:
 
 def read_cron(text: str) -> tuple[WallClock, str | None]:
     """A line's rule, and the zone named before or after it."""
-    text, zone = plain(text).strip("\"'` "), None
+    text, zone = _bare(text), None
     words = text.split()
     if prefixed := _ZONE_PREFIX.fullmatch(text):
         zone, words = find_zone(prefixed[1]), prefixed[2].split()

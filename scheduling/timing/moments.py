@@ -10,11 +10,12 @@ from .clocks import either_half, settle_times
 from .days import LAST, MONTHS, WEEKDAYS, Days
 from .errors import TimingError, quote
 from .reading import Reading
-from .wall import DAY, TICK, add_months, check_year, round_up, to_instant, to_wall
+from .wall import DAY, HOUR, TICK, add_months, check_year, round_up, to_instant, to_wall
 from .wording import say_date, say_day
 
 END_OF_DAY = DAY - 1
-DATE_PARTS = ("weekdays", "nths", "monthdays", "months", "year", "within", "days_ahead", "weeks_ahead")
+COUNTED_PARTS = ("days_ahead", "weeks_ahead", "weeks_after", "months_ahead")
+DATE_PARTS = ("weekdays", "nths", "monthdays", "months", "year", "within", *COUNTED_PARTS)
 TIME_PARTS = ("clocks", "parts")
 _MOMENT_PARTS = {*DATE_PARTS, *TIME_PARTS, "which", "delay", "stamp", "zone"}
 
@@ -29,6 +30,11 @@ class Moment(NamedTuple):
 
 def names_a_time(reading: Reading) -> bool:
     return reading.has(*TIME_PARTS, "delay", "stamp")
+
+
+def names_midnight(reading: Reading) -> bool:
+    """Whether it has a midnight that could as well end its day as begin it."""
+    return any(clock.is_midnight for clock in reading.clocks) and not reading.parts
 
 
 def require_moment(reading: Reading) -> Reading:
@@ -57,12 +63,13 @@ def find_moment(
         if reading.delay:
             return _at(reading.delay.after(now, zone), zone)
         return _from_stamp(reading.stamp, zone, named_zone=bool(reading.zone))
-    times = settle_times(reading.clocks, reading.parts)
+    times = _times(reading)
     if len(times) > 1:
         raise TimingError("Say how often, as in 'daily at 9am and 5pm', or give one time.")
     time, today = times[0] if times else default, to_wall(zone, now)[0]
-    if reading.days_ahead == 0 and times and time % DAY == 0:
-        time = DAY  # "Today at midnight" is the day's end.
+    is_an_end = default == END_OF_DAY and names_midnight(reading)
+    if times and time % DAY == 0 and (reading.days_ahead == 0 or is_an_end):
+        time = DAY  # "Today at midnight" and "until Friday at midnight" are the day's end.
     if not reading.has(*DATE_PARTS, "delay"):
         if not times:
             raise TimingError("Say when, as in 'tomorrow at 9am', or how often, as in 'every 30 minutes'.")
@@ -80,6 +87,14 @@ def find_moment(
     if reading.weekdays and reading.weekdays != (day.weekday(),):
         raise TimingError(f"That date is {say_date(day)}, not a {WEEKDAYS[reading.weekdays[0]].title()}.")
     return Moment(to_instant(zone, day, time), day + timedelta(time // DAY), time % DAY)
+
+
+def _times(reading: Reading) -> tuple[int, ...]:
+    if reading.days_ahead == 0 and len(reading.clocks) == 1 and not reading.parts:
+        morning, *afternoon = reading.clocks[0].readings
+        if afternoon and morning < 7 * HOUR:  # "Today at 4" is not in the small hours.
+            return tuple(afternoon)
+    return settle_times(reading.clocks, reading.parts)
 
 
 def _at(instant: datetime, zone: str) -> Moment:
@@ -121,9 +136,13 @@ def _next_time(reading: Reading, time: int, zone: str, after: datetime) -> Momen
 
 def _fixed_day(reading: Reading, today: date) -> date | None:
     """The day, if it is counted from today rather than looked for in the calendar."""
-    counted = [name for name in ("delay", "days_ahead", "weeks_ahead") if reading.has(name)]
-    if len(counted) + reading.has("nths", "monthdays", "months", "within") > 1:
+    of_a_month = reading.has("nths", "monthdays") and not reading.has("months_ahead")
+    if sum(map(reading.has, ("delay", *COUNTED_PARTS))) + (of_a_month or reading.has("months", "within")) > 1:
         raise TimingError("That names two different days. Give one.")
+    if reading.months_ahead is not None:
+        return _day_of(add_months(today.replace(day=1), reading.months_ahead), reading)
+    if reading.weeks_after:
+        return today + timedelta((reading.weekdays[0] - today.weekday()) % 7 + 7 * reading.weeks_after)
     if reading.delay:
         if reading.delay.elapsed:
             raise TimingError("Give either a delay, as in 'in 2 hours', or a time of day.")
@@ -134,6 +153,8 @@ def _fixed_day(reading: Reading, today: date) -> date | None:
         if not reading.weekdays:
             raise TimingError("Say which days, as in 'Monday next week'.")
         return today + timedelta(7 * reading.weeks_ahead + reading.weekdays[0] - today.weekday())
+    if reading.which == "this" and reading.weekdays == (today.weekday(),) and not of_a_month:
+        return today
     if reading.which == "next" and not reading.monthdays:
         day = today + timedelta((reading.weekdays[0] - today.weekday() - 1) % 7 + 1)
         if day.weekday() > today.weekday():
@@ -146,9 +167,18 @@ def _fixed_day(reading: Reading, today: date) -> date | None:
     return None
 
 
+def _day_of(month: date, reading: Reading) -> date:
+    if not reading.has("monthdays", "nths"):
+        raise TimingError("Say which day, as in 'the 1st of next month', or write 'in 1 month'.")
+    day = next(_candidates(reading, month), None)
+    if day is None or day.replace(day=1) != month:
+        raise TimingError(f"{MONTHS[month.month - 1].title()} has no such day.")
+    return day
+
+
 def _candidates(reading: Reading, first: date) -> Iterator[date]:
     days = calendar_days(reading)
-    if reading.nths and not (reading.months or reading.within):
+    if reading.nths and not reading.has("months", "within", "months_ahead"):
         raise TimingError("Say of which month, as in 'the first Monday of March' or 'of every month'.")
     if len(days.monthdays) + len(days.nths) > 1 or not (days.monthdays or days.nths or days.weekdays):
         raise TimingError("Give one day, as in '4 March', or say how often, as in 'every month'.")

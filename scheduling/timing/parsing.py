@@ -4,19 +4,20 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from .clocks import USUAL_TIME
+from .confining import confine
 from .cron import looks_like_cron, read_cron
 from .durations import Span, parse_span
 from .ends import Ends, ends_of, read_ends, read_moment, soonest
 from .errors import MAX_PHRASE, TimingError, quote, require_text
 from .grammar.periods import say_every
 from .grammar.times import NOW
-from .moments import DATE_PARTS, END_OF_DAY, TIME_PARTS, find_moment, names_a_time
+from .moments import DATE_PARTS, END_OF_DAY, TIME_PARTS, find_moment, names_a_time, names_midnight
 from .reading import Reading, SaidTwice
 from .repeats import begin, find_start, repeating_rule
 from .rules import Elapsed, Once, Rule, WallClock, Window
 from .scanner import read_phrase
 from .timing import Timing
-from .wall import SECOND, check_year, to_instant
+from .wall import SECOND, check_year
 from .wording import listed, say_rule
 from .zones import find_zone
 
@@ -34,7 +35,7 @@ def parse(when: object, *, zone: str, now: datetime, ends: object = None) -> Tim
 def parse_instant(text: object, *, zone: str, now: datetime) -> datetime:
     """One moment, which may be past. A day with no time is its start."""
     if isinstance(text, str):  # In a query string, an offset's "+" arrives as a space.
-        text = re.sub(r"(T[\d:.]{5,30}) (\d\d:?\d\d)$", r"\1+\2", text)
+        text = re.sub(r"(T[\d:.]{5,30}) (\d\d(?::?\d\d)?)$", r"\1+\2", text)
     reading, now = read_moment(text), now.astimezone(UTC)
     if reading.delay is NOW:
         return now
@@ -49,11 +50,13 @@ def _build(
     zone = reading.zone or (reading.start.zone if reading.start else "") or zone
     rule: Rule
     if line or reading.repeats or (len(reading.monthdays) + len(reading.nths) > 1 and not reading.months):
-        one_day = _confine_to_day(reading, zone, now)
+        confined = confine(reading, zone, now)
         start = find_start(reading, zone, now)
         rule = begin(line, start, zone, now) if line else repeating_rule(reading, start, zone, now)
+        if start and reading.starts_with_a_run:
+            _check_first_run(rule, start.instant, zone, now)
         begins = max(start.instant, now) if start else now
-        own = soonest(one_day, ends_of(reading, zone, now, begins))
+        own = soonest(confined, ends_of(reading, zone, now, begins))
     else:
         rule, begins, own = _once(reading, zone, now), now, Ends()
     if isinstance(rule, WallClock | Window) and not line and len(say_rule(rule)) > MAX_PHRASE:
@@ -61,6 +64,14 @@ def _build(
     ends_at, times = soonest(own, read_ends(ends, zone, now, begins))
     aligned = isinstance(rule, Elapsed) and reading.has("marks")
     return Timing(rule, zone, ends_at, times, aligned or _starts_late(rule, now)).checked(now)
+
+
+def _check_first_run(rule: Rule, wanted: datetime, zone: str, now: datetime) -> None:
+    first = rule.next_after(now, zone)
+    if first is None or abs(first - wanted) >= SECOND:
+        raise TimingError(
+            "That first run is past, or is not one of the repeats. Make it a schedule of its own."
+        )
 
 
 def _starts_late(rule: Rule, now: datetime) -> bool:
@@ -76,27 +87,12 @@ def _starts_late(rule: Rule, now: datetime) -> bool:
 def _once(reading: Reading, zone: str, now: datetime) -> Once:
     if reading.has("window", "marks", "skipped", "start", "end", "lasts") or reading.times not in (None, 1):
         raise TimingError("Say how often, as in 'every 30 minutes' or 'daily'.")
+    if names_midnight(reading) and (reading.days_ahead or reading.weekdays) and not reading.monthdays:
+        raise TimingError(
+            "That midnight could begin the day or end it. Write 'Friday at 12am' for the start, "
+            "or 'Friday night at midnight' for the end."
+        )
     return Once(find_moment(reading, zone, now, default=USUAL_TIME, whole_day=False).instant)
-
-
-def _confine_to_day(reading: Reading, zone: str, now: datetime) -> Ends:
-    """Turns the day of "every hour tomorrow" into a start, and gives the end."""
-    dated = reading.has("days_ahead", "weeks_ahead", "which", "year") or (
-        len(reading.months) == len(reading.monthdays) == 1
-    )
-    if not (dated and reading.step) or reading.has("period", "start", "skipped"):
-        return Ends()
-    day, blank = Reading(), Reading()
-    for name in reading.said & {*DATE_PARTS, "which"}:
-        day.say(**{name: getattr(reading, name)})
-        setattr(reading, name, getattr(blank, name))
-        reading.said.remove(name)
-    midnight = find_moment(day, zone, now, default=0, whole_day=True)
-    opens, closes = reading.window or (0, END_OF_DAY)
-    if (first := to_instant(zone, midnight.day, opens)) > now:
-        reading.start = read_moment(first)
-    reading.business = False
-    return Ends(to_instant(zone, midnight.day, closes))
 
 
 def _read_text(text: str) -> tuple[Reading, WallClock | None]:
@@ -144,9 +140,7 @@ def _read_object(when: dict[object, object]) -> tuple[Reading, WallClock | None]
     if shape == "at":
         return read_moment(value), None
     if shape == "in":
-        reading = Reading()
-        reading.say(delay=parse_span(value))
-        return reading, None
+        return Reading.of(delay=parse_span(value)), None
     reading, line = _read_line(require_text(value, "a cron line")) if shape == "cron" else _read_every(value)
     for key, extra in given.items():
         if line and key != "start":

@@ -28,8 +28,10 @@ class Reading:
     year: int | None = None
     within: str = ""  # "of the month", "quarter" or "year".
     days_ahead: int | None = None
-    which: str = ""  # "this" or "next" Monday.
+    which: str = ""  # "this", "coming" or "next" Monday.
     weeks_ahead: int | None = None
+    weeks_after: int = 0  # The 2 of "2 weeks from Friday".
+    months_ahead: int | None = None
     # What time.
     clocks: tuple[Clock, ...] = ()
     parts: tuple[str, ...] = ()
@@ -41,6 +43,7 @@ class Reading:
     zone: str = ""
     # From when, and until when.
     start: "Reading | None" = None
+    starts_with_a_run: bool = False  # "Tomorrow at 9am, then daily".
     end: "Reading | None" = None
     lasts: Span | None = None
     lasts_from_now: bool = False
@@ -48,12 +51,25 @@ class Reading:
 
     said: set[str] = field(default_factory=set)
 
+    @classmethod
+    def of(cls, **values: object) -> "Reading":
+        reading = cls()
+        reading.say(**values)
+        return reading
+
     def say(self, **values: object) -> None:
         """Records all of the values, or none if one of them has been given already."""
         if not self.said.isdisjoint(values):
             raise SaidTwice("That gives the same thing twice.")
         self.said.update(values)
         vars(self).update(values)
+
+    def take(self, *names: str) -> "Reading":
+        """Moves what was said of these to a reading of its own."""
+        taken = Reading.of(**{name: getattr(self, name) for name in self.said.intersection(names)})
+        vars(self).update({name: getattr(Reading, name) for name in taken.said})
+        self.said -= taken.said
+        return taken
 
     def has(self, *names: str) -> bool:
         return not self.said.isdisjoint(names)

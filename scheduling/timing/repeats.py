@@ -5,10 +5,11 @@ from datetime import date, datetime
 from typing import TypeVar
 
 from .clocks import USUAL_TIME, settle_times
+from .confining import begin_at_first_day
 from .days import WEEKDAYS, WORKWEEK, Days
 from .durations import Span
 from .errors import TimingError, never_fires
-from .moments import Moment, calendar_days, find_moment, names_a_time
+from .moments import COUNTED_PARTS, Moment, calendar_days, find_moment, names_a_time
 from .reading import Reading
 from .rules import Elapsed, Rule, WallClock, Window
 from .wall import DAY, HOUR, SECOND, TICK, round_up, to_wall
@@ -20,6 +21,7 @@ _ByDay = TypeVar("_ByDay", WallClock, Window)
 def find_start(reading: Reading, zone: str, now: datetime) -> Moment | None:
     if reading.start is None:
         return None
+    begin_at_first_day(reading.start)
     own_times = reading.step or reading.has("clocks", "parts", "marks") or not reading.has("period")
     moment = find_moment(reading.start, zone, now, default=0 if own_times else USUAL_TIME, whole_day=True)
     if reading.start.zone not in ("", zone):
@@ -28,7 +30,7 @@ def find_start(reading: Reading, zone: str, now: datetime) -> Moment | None:
 
 
 def repeating_rule(reading: Reading, start: Moment | None, zone: str, now: datetime) -> Rule:
-    if reading.has("delay", "stamp", "days_ahead", "weeks_ahead", "which", "year"):
+    if reading.has("delay", "stamp", "which", "year", *COUNTED_PARTS):
         raise TimingError("That both repeats and names one moment. To begin there, put 'starting' before it.")
     days = _days(reading)
     if reading.step or reading.marks:

@@ -23,8 +23,10 @@ _TAIL = re.compile(rf"(?:(?:{_PUNCTUATION}|only) )*")
 _MOMENT_LEAD_IN = re.compile(r"(?:on )?(?:the (?!second ))?")
 _STARTS = re.compile(r"(?:starting(?: from)?|from|between|as of|1th run) ")
 _ENDS = re.compile(r"(?:until|through|ending|up to|up until) ")
+_THEN = re.compile(rf"(?:, )?(?:and )?then (?:repeat )?(?=(?:every|{'|'.join(ADVERBS)}) )")
 _DAY_WORDS = (*WEEKDAYS, "weekday", "weekend", "tomorrow", "tonight")
-_VOCABULARY = (*_DAY_WORDS, *MONTHS, *ADVERBS, "every", "until", "second", "minute", "hour", "week", "month")
+_UNIT_WORDS = ("second", "minute", "quarter", "hour", "night", "week", "month")
+_VOCABULARY = (*_DAY_WORDS, *MONTHS, *ADVERBS, *_UNIT_WORDS, "every", "until")
 
 
 class Scanner:
@@ -39,6 +41,11 @@ class Scanner:
 
     def steps(self) -> Iterator[None]:
         """Takes clauses until none fits, pausing after each."""
+        if _THEN.search(self.line):
+            first, at = self._moment(_skip(_STARTS, self.line, 0))
+            if first.said and (then := _THEN.match(self.line, at)):
+                self.reading.say(start=first, starts_with_a_run=True)
+                self.position = then.end()
         while True:
             at = _skip(_LEAD_IN, self.line, self.position)
             if found := self._longest(at, in_moment=False):
@@ -76,7 +83,7 @@ class Scanner:
                 return after
         if opening[0] == "between ":
             return None
-        self.reading.say(start=first)
+        self.reading.say(start=first, starts_with_a_run=opening[0] == "1th run ")
         return at
 
     def _moment(self, at: int) -> tuple[Reading, int]:

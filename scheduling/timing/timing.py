@@ -120,6 +120,8 @@ class Timing:
             )
         if slot is None:
             raise never_fires()
+        if isinstance(self.rule, Once) and self.times not in (None, 1):
+            raise TimingError(f"That happens once. To run {self.times} times, say how often.", "ends")
         if self.ends_at and slot > self.ends_at:
             past = "in the past, " if self.ends_at < now else ""
             raise TimingError(

@@ -27,6 +27,7 @@ _SAME = """
     run runs occurrence occurrences repetitions | other alternate alternating | interval intervals
     starting start starts beginning begin begins commencing | ending ends stop stops stopping
     except excluding skip skipping | repeat repeats repeating recurring | forever indefinitely
+    immediately asap | timezone tz
 """
 SPELLINGS = {
     **{month[:3]: month for month in MONTHS},
@@ -34,6 +35,9 @@ SPELLINGS = {
     **{f"{day}'s": f"{day}s" for day in WEEKDAYS},
     "m-f": "monday - friday",
     "mwf": "monday wednesday friday",
+    "weeknight": "weekday night",
+    "weeknights": "weekday nights",
+    "semiannually": "half yearly",
     "thrice": "3 time",
     "twice": "2 time",
     "½": "1/2",

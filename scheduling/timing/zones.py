@@ -27,6 +27,8 @@ _SPOKEN = {
     "Pacific/Auckland": "nzst nzdt",
 }
 ABBREVIATIONS = {word: zone for zone, words in _SPOKEN.items() for word in words.split()}
+# IANA's EST and MST have no summer time, which is not what those who write them expect.
+_MISLEADING = ("EST", "MST", "Factory")
 AMBIGUOUS = {
     "ist": "Asia/Kolkata, Europe/Dublin or Asia/Jerusalem",
     "cst": "America/Chicago or Asia/Shanghai",
@@ -36,7 +38,7 @@ AMBIGUOUS = {
 @cache
 def _zones() -> dict[str, str]:
     names = files("tzdata").joinpath("zones").read_text(encoding="ascii").split()
-    return {name.lower(): name for name in sorted(names) if name != "Factory"}
+    return {name.lower(): name for name in sorted(names) if name not in _MISLEADING}
 
 
 @cache

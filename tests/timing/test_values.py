@@ -52,6 +52,11 @@ def test_an_unknown_zone_is_refused_with_the_nearest(name, advice):
     assert refusal.value.field == "timezone"
 
 
+def test_a_zone_that_would_ignore_summer_time_is_refused_for_the_one_meant():
+    with pytest.raises(TimingError, match="Did you mean America/New_York"):
+        find_zone("EST")
+
+
 @pytest.mark.parametrize(
     ("text", "hours"),
     [
@@ -62,6 +67,7 @@ def test_an_unknown_zone_is_refused_with_the_nearest(name, advice):
         ("2027-01-06", -14),
         ("2027-01-06T21:00:00+01:00", 1),
         ("2027-01-06T21:00:00 01:00", 1),
+        ("2027-01-06T21:00 01", 1),
         ("2027-01-06 18:00:00.000+0000", -1),
     ],
 )

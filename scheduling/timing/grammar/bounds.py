@@ -2,6 +2,7 @@
 
 from re import Match
 
+from ..days import LAST
 from ..durations import DURATION, PERIOD, read_span
 from ..errors import TimingError
 from ..reading import Reading
@@ -30,11 +31,19 @@ def _lasts_from_now(reading: Reading, match: Match[str]) -> None:
     reading.say(lasts=read_span(match[1]), lasts_from_now=True)
 
 
-@clause(r"for the rest of (?:the day|today)|until (?:the )?end of (?:the day|day|today)")
+@clause(r"(?:for the rest|until (?:the )?end) of (?:(?:the )?day|today)")
 def _rest_of_today(reading: Reading, match: Match[str]) -> None:
-    today = Reading()
-    today.say(days_ahead=0)
-    reading.say(end=today)
+    reading.say(end=Reading.of(days_ahead=0))
+
+
+@clause(r"for the rest of (?:the|this) week")
+def _rest_of_the_week(reading: Reading, match: Match[str]) -> None:
+    reading.say(end=Reading.of(weeks_ahead=0, weekdays=(6,)))
+
+
+@clause(r"for the rest of (?:the|this) (month|quarter|year)")
+def _rest_of(reading: Reading, match: Match[str]) -> None:
+    reading.say(end=Reading.of(within=match[1], monthdays=(LAST,)))
 
 
 @clause(

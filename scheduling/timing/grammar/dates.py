@@ -5,6 +5,7 @@ from datetime import date
 from re import Match
 
 from ..days import LAST, MONTHS, WEEKDAYS, WORKDAY, WORKWEEK
+from ..durations import DURATION, read_span
 from ..errors import TimingError, quote
 from ..reading import Reading
 from ..wall import check_year
@@ -24,7 +25,7 @@ _MONTH_LIST = several(rf"{MONTH}(?: {_THROUGH} {MONTH})?(?! \d+(?:th)? (?![ap]m 
 _ORDINALS = several(rf"(?:the )?{ORDINAL}")
 _NTH = rf"({_ORDINALS}) ({DAY_NAME}|{WORKING_DAY})"
 _MONTHDAY = (
-    rf"(?:the )?(?:\d+th(?: {_THROUGH} (?:the )?\d+th)?(?: day)?"
+    rf"(?:the )?(?:\d+th(?! run )(?: {_THROUGH} (?:the )?\d+th)?(?: day)?"
     r"|(?:second|last) day|last(?= of)|(?<=the )second)"
 )
 _YEAR = r"(?:(?: ,)? (\d{4})(?! [ap]m ))?"
@@ -56,7 +57,7 @@ def _read_weekdays(words: str) -> tuple[int, ...]:
     rf"((?:this coming|this|coming|next) )?({'|'.join(WEEKDAYS)})(?: ,(?= (?:\S+ )?{MONTH}))?", in_moment=True
 )
 def _weekday(reading: Reading, match: Match[str]) -> None:
-    which = {"which": "next" if match[1] == "next " else "this"} if match[1] else {}
+    which = {"which": match[1].split()[-1]} if match[1] else {}
     reading.say(weekdays=(WEEKDAYS.index(match[2]),), **which)
 
 
@@ -97,11 +98,14 @@ def _monthdays(reading: Reading, match: Match[str]) -> None:
 
 
 @clause(
-    r"(?:at )?(?:the )?(starting|end)(?= of (?:the |every )?(?:month|quarter|year|" + MONTH + "))",
+    r"(?:at )?(?:the )?(starting|end)"
+    r"(?: of (?:the )?(month|quarter|year)"
+    rf"|(?= of (?:every (?:month|quarter|year)|(?:this|next) month|{MONTH})))",
     in_moment=True,
 )
-def _edge_of_month(reading: Reading, match: Match[str]) -> None:
-    reading.say(monthdays=(LAST if match[1] == "end" else 1,))
+def _edge(reading: Reading, match: Match[str]) -> None:
+    """Unlike "the last day of the month", "the end of the month" does not by itself repeat."""
+    reading.say(monthdays=(LAST if match[1] == "end" else 1,), **({"within": match[2]} if match[2] else {}))
 
 
 @clause(r"(?:of|in) (?:the |every |a )?(month|quarter|year)(?! hour)", in_moment=True)
@@ -132,7 +136,7 @@ def _year_first(reading: Reading, match: Match[str]) -> None:
     _say_date(reading, int(match[1]), int(match[2]), int(match[3]))
 
 
-@clause(r"(\d\d?)(?:/|[-.](?=\d+[-.]))(\d\d?)(?:[-/.](\d{4}|\d\d))?", in_moment=True)
+@clause(r"(?!24/7 )(\d\d?)(?:/|[-.](?=\d+[-.]))(\d\d?)(?:[-/.](\d{4}|\d\d))?", in_moment=True)
 def _year_last(reading: Reading, match: Match[str]) -> None:
     low, high = sorted((int(match[1]), int(match[2])))
     if 1 <= low < high <= 12:
@@ -158,3 +162,19 @@ def _days_ahead(reading: Reading, match: Match[str]) -> None:
 @clause(r"(?:of )?(this|next) week", in_moment=True)
 def _weeks_ahead(reading: Reading, match: Match[str]) -> None:
     reading.say(weeks_ahead=int(match[1] == "next"))
+
+
+@clause(r"(?:of )?(this|next) month", in_moment=True)
+def _months_ahead(reading: Reading, match: Match[str]) -> None:
+    reading.say(months_ahead=int(match[1] == "next"))
+
+
+@clause(rf"({DURATION}) from (?:this )?(tomorrow|{'|'.join(WEEKDAYS)})", in_moment=True)
+def _after_a_day(reading: Reading, match: Match[str]) -> None:
+    span = read_span(match[1])
+    if span.months or span.elapsed or (match[2] in WEEKDAYS and span.days % 7):
+        raise TimingError(f"Count from {match[2]} in weeks, or name the date.")
+    if match[2] in WEEKDAYS:
+        reading.say(weekdays=(WEEKDAYS.index(match[2]),), weeks_after=span.days // 7)
+    else:
+        reading.say(days_ahead=1 + span.days)

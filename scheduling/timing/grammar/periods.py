@@ -21,6 +21,7 @@ ADVERBS = {
     "fortnightly": "fortnight",
     "monthly": "month",
     "quarterly": "quarter",
+    "half yearly": "6 month",
     "yearly": "year",
 }
 _ADVERB = f"(?:{'|'.join(ADVERBS)})"
@@ -77,7 +78,7 @@ def _every_nth(reading: Reading, match: Match[str]) -> None:
 
 
 @clause(rf"every(?= (?:{DAY_NAME}|{WORKING_DAY}|weekends?|{PART}|noon|midnight|{MONTH}|{ORDINAL}) )")
-@clause(rf"every(?= \d\d? {MONTH} )")
+@clause(rf"every(?= \d\d? {MONTH} | end of )")
 def _repeats(reading: Reading, match: Match[str]) -> None:
     reading.repeats = True
 

@@ -16,7 +16,7 @@ _CITY = "|".join(
 _NEEDS_TIME = r"(?!(?:central|mountain|uk|india) (?!time|standard|daylight|$))"
 
 
-@clause(r"(?:in )?([a-z]+/\S+)(?: time)?")
+@clause(r"(?:in |(?:timezone|time zone) (?:[:=] )?)?([a-z]+/\S+)(?: time| timezone| time zone)?")
 def _iana(reading: Reading, match: Match[str]) -> None:
     reading.say(zone=find_zone(match[1]))
 

@@ -20,6 +20,7 @@ _MARK = r"(?::\d\d|minute \d\d?|(?:half|(?:a )?quarter|\d\d?(?: minute)?) past(?
 
 @clause(rf"{_AT}({CLOCK})(?: sharp)?", in_moment=True)
 @clause(rf"{_AT}({CLOCK}(?: {AND} (?:at )?{CLOCK})+)")
+@clause(r"at (1[3-9]|2[0-3]|\d{4}) hour", in_moment=True)
 @clause(rf"(?:(?<=night )|(?<=morning )|(?<=afternoon )|(?<=evening ))({CLOCK})", in_moment=True)
 def _clocks(reading: Reading, match: Match[str]) -> None:
     reading.say(clocks=tuple(map(read_clock, re.split(rf" {AND} (?:at )?", match[1]))))
@@ -36,6 +37,11 @@ def _business_hours(reading: Reading, match: Match[str]) -> None:
     reading.say(window=(9 * HOUR, 17 * HOUR), business=True)
 
 
+@clause(r"24/7|(?:a)?round the clock")
+def _no_window(reading: Reading, match: Match[str]) -> None:
+    reading.say(window=None)
+
+
 @clause(rf"(?:in the |at )?{PART}", in_moment=True)
 @clause(rf"(?:in the |at )?{PART}s?(?: {AND} (?:every |in the |at )?{PART}s?)*|nightly")
 def _parts(reading: Reading, match: Match[str]) -> None:
@@ -48,7 +54,7 @@ def _part_of_today(reading: Reading, match: Match[str]) -> None:
     reading.say(days_ahead=0, parts=(match[1] or match[2],))
 
 
-@clause(rf"at ({several(_MARK)})(?: (?:the|every) hour)?")
+@clause(rf"at ({several(_MARK)})(?: (?:of |past )?(?:the|every) hour)?")
 def _marks(reading: Reading, match: Match[str]) -> None:
     said = re.findall(r"half|quarter|\d+", match[1])
     minutes = {{"half": 30, "quarter": 15}.get(word) or int(word) for word in said}
