@@ -1,6 +1,6 @@
 """Lists come in pages. `next` continues from the last row, so rows that arrive meanwhile shift nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
@@ -15,6 +15,8 @@ from .shapes import Page
 
 Row = TypeVar("Row", bound=Model)
 FEW = 500
+MOST_BYTES = 4 * 1024 * 1024
+LOADED_AT_ONCE = 50
 NOT_A_CURSOR = "Not a cursor of this list. Follow `next` as it was given."
 
 
@@ -45,13 +47,31 @@ def page(
     columns = [column.lstrip("-") for column in order]
     keys = list(rest.order_by(*order).values_list("pk", *columns)[: limit + 1])
 
-    rows = found.in_bulk([pk for pk, *_ in keys[:limit]])
+    loaded = list(_load(found, [pk for pk, *_ in keys[:limit]]))
     following = None
-    if len(keys) > limit:
-        last = ".".join(map(str, keys[limit - 1][1:]))
+    if len(keys) > len(loaded):
+        last = ".".join(map(str, keys[len(loaded) - 1][1:]))
         following = replace_query_param(call.request.build_absolute_uri(), "cursor", last)
     paging: Page = {"total": len(some) if is_few else (count or found.count)(), "next": following}
-    return [rows[pk] for pk, *_ in keys if pk in rows], paging
+    return [row for row in loaded if row], paging
+
+
+def _load(found: QuerySet[Row], pks: list[int]) -> Iterator[Row | None]:
+    """The rows in order, up to the one that fills the page. None stands for one that has gone meanwhile."""
+    room = MOST_BYTES
+    for start in range(0, len(pks), LOADED_AT_ONCE):
+        batch = pks[start : start + LOADED_AT_ONCE]
+        for row in map(found.in_bulk(batch).get, batch):
+            yield row
+            room -= _size(row) if row else 0
+            if room <= 0:
+                return
+
+
+def _size(row: Model) -> int:
+    return sum(
+        len(str(value).encode()) for value in vars(row).values() if isinstance(value, str | dict | list)
+    )
 
 
 def _after(cursor: str, order: tuple[str, ...]) -> Q:

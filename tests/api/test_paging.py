@@ -71,3 +71,15 @@ def test_messages_page_from_either_end_with_each_reply_beside_its_prompt(api, en
 
     assert texts() == ["one", "1", "two", "2"]
     assert texts(order="newest") == ["2", "two", "1", "one"]
+
+
+def test_a_page_of_large_rows_ends_early_and_the_next_carries_on(api, monkeypatch):
+    monkeypatch.setattr(paging, "MOST_BYTES", 25_000)
+    monkeypatch.setattr(paging, "LOADED_AT_ONCE", 2)
+    for name in "abcdefg":
+        api.schedule(name, prompt="é" * 5000)
+
+    pages = api.pages("/api/schedules", limit=500)
+
+    assert ["".join(row["name"] for row in page["schedules"]) for page in pages] == ["gfe", "dcb", "a"]
+    assert {page["total"] for page in pages} == {7}
