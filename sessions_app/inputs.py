@@ -40,10 +40,11 @@ class Input(serializers.Serializer[Any]):
 
 
 class Choice(serializers.ChoiceField):
-    """One of a few words, in any letter case."""
+    """One of a few words, in any letter case and either spelling."""
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, str) and (word := data.strip().lower()) in self.choices:
+        word = data.strip().lower().replace("canceled", "cancelled") if isinstance(data, str) else None
+        if word in self.choices:
             return word
         raise serializers.ValidationError(f"Must be one of: {', '.join(map(str, self.choices))}.")
 

@@ -12,10 +12,10 @@ from django.utils.text import slugify
 
 from scheduling.models import Event, Schedule
 from scheduling.signals import Happening, emit
-from scheduling.timing import TimingError, parse
+from scheduling.timing import Timing, TimingError, parse
 from scheduling.transitions.report import lock_owners
 from sessions_app.access import Actor
-from sessions_app.errors import Conflict
+from sessions_app.errors import Conflict, Invalid
 from sessions_app.models import Agent
 
 from . import definition, destination, guards
@@ -43,8 +43,7 @@ def create(actor: Actor, data: object, *, agent: Agent | None = None) -> tuple[S
             return twin, False
 
         with definition.timing_errors():
-            schedule.timing = parse(fields["when"], zone=fields["timezone"], now=now, ends=fields.get("ends"))
-        schedule.phrase = fields["when"].strip() if isinstance(fields["when"], str) else ""
+            definition.set_timing(schedule, fields["when"], _timing(fields, now), now)
         guards.check_pace(actor, schedule, now)
         guards.check_room(actor)
         definition.set_name(schedule, fields.get("name") or _free_name(schedule))
@@ -70,6 +69,10 @@ def name_taken(holder: Schedule) -> Conflict:
     return Conflict(message, {"name": [message]})
 
 
+def _timing(fields: Mapping[str, Any], now: datetime) -> Timing:
+    return parse(fields["when"], zone=fields["timezone"], now=now, ends=fields.get("ends"))
+
+
 def _twin(wanted: Schedule, fields: Mapping[str, Any]) -> Schedule | None:
     mine = Schedule.objects.filter(owner_id=wanted.owner_id).select_related("agent")
     if "name" not in fields:
@@ -84,14 +87,12 @@ def _twin(wanted: Schedule, fields: Mapping[str, Any]) -> Schedule | None:
 def _same(stored: Schedule, wanted: Schedule, fields: Mapping[str, Any]) -> bool:
     """Whether this request, made when the stored timing was set, would have given the stored schedule."""
     try:
-        timing = parse(fields["when"], zone=fields["timezone"], now=stored.timed_at, ends=fields.get("ends"))
+        wanted.timing = _timing(fields, stored.timed_at)
     except TimingError:
         return False
-    wanted.timing = timing
     theirs, ours = definition.of(stored), definition.of(wanted)
-    return all(theirs[name] == ours[name] for name in ours.keys() - {"name", "title"}) and (
-        "name" not in fields or theirs["title"] == ours["title"]
-    )
+    aside = {"name"} if "name" in fields else {"name", "title"}
+    return all(theirs[name] == ours[name] for name in ours.keys() - aside)
 
 
 def _free_name(schedule: Schedule) -> str:
@@ -107,15 +108,14 @@ def _set_status(actor: Actor, schedule: Schedule, asked: str | None, now: dateti
     if actor.is_agent:
         schedule.origin, schedule.unseen = Schedule.Origin.AGENT, True
     if guards.needs_approval(actor):
-        schedule.status, schedule.status_reason, schedule.guarded = (
-            Schedule.Status.PENDING,
-            guards.AWAITING,
-            True,
-        )
+        schedule.status, schedule.status_reason = Schedule.Status.PENDING, guards.AWAITING
+        schedule.guarded = True
     elif asked == Schedule.Status.PAUSED:
         schedule.status = Schedule.Status.PAUSED
-    else:
+    elif asked in {None, Schedule.Status.ACTIVE}:
         schedule.next_run_at = schedule.due_after(now)
+    else:
+        raise Invalid.field("status", "A new schedule is active or paused.")
 
 
 def _duplicate_warning(schedule: Schedule) -> list[Happening]:

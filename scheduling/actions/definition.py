@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from posixpath import join, normpath
 from typing import Any
 
 from scheduling.models import Schedule, Spend
 from scheduling.models.schedule import DEFAULT_RETRY, DEFAULT_TIMEOUT_SECONDS
-from scheduling.timing import TimingError, format_duration
+from scheduling.timing import Timing, TimingError, format_duration
 from sessions_app.access import Actor
 from sessions_app.agents.protocol import Spec
 from sessions_app.errors import Invalid
@@ -66,6 +66,12 @@ def of(schedule: Schedule) -> dict[str, Any]:
 
 def set_name(schedule: Schedule, name: str) -> None:
     schedule.name, schedule.key = name, Schedule.key_for(name)
+
+
+def set_timing(schedule: Schedule, when: object, timing: Timing, now: datetime) -> None:
+    """The timing that `when` gave at `now`, with nothing left of an earlier one."""
+    schedule.timed_at, schedule.times_used = now, 0
+    schedule.timing, schedule.phrase = timing, when.strip() if isinstance(when, str) else ""
 
 
 def set_options(actor: Actor, schedule: Schedule, fields: Mapping[str, Any]) -> None:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from scheduling.models import Event, Schedule
 from scheduling.timing import Timing, parse
 from scheduling.transitions import standing
+from scheduling.transitions.fire import account_for_due_slots
 from scheduling.transitions.report import lock_owners
 from sessions_app.access import Actor, Via
 from sessions_app.errors import Invalid
@@ -23,62 +25,62 @@ Status = Schedule.Status
 TIMING = {"when", "ends", "timezone", "jitter"}
 
 
+@transaction.atomic
 def update(actor: Actor, name: str, data: object) -> Schedule:
     """Apply any subset of the public fields, `status` among them."""
-    with transaction.atomic():
-        schedule = visible.find_schedule(actor, name, lock=True)
-        before = definition.of(schedule)
-        fields = ScheduleEditInput.read(_without_echoes(data, before, schedule))
-        asked = fields.pop("status", None)
-        now = timezone.now()
-        if fields:
-            lifecycle.account_for_due_slots(schedule, now)
-        status_before = schedule.status
-        was_live = schedule.is_live
-        # A slot that has passed, but whose jitter hasn't, is still to run.
-        unfired_since = max(now - schedule.offset, schedule.timed_at)
+    schedule = visible.find_schedule(actor, name, lock=True)
+    now = timezone.now()
+    sent = data if isinstance(data, Mapping) else {}
+    fields = ScheduleEditInput.read(_without_echoes(sent, schedule) if sent else data)
+    asked = fields.pop("status", None)
+    # While schedules are switched off, due slots wait for their catch-up, unless their timing is about to go.
+    if fields.keys() & TIMING or (fields and settings.MEANWHILE_SCHEDULES):
+        account_for_due_slots(schedule, now)
+    status, before = schedule.status, definition.of(schedule)
+    unfired_since = now - schedule.offset  # A slot that has passed, but whose jitter hasn't, is still to run.
 
-        _redefine(actor, schedule, fields)
-        retimed = _retime(actor, schedule, fields, data, now)
-        if retimed:
-            guards.check_pace(actor, schedule, now)
-        if schedule.status == Status.ACTIVE and fields.keys() & TIMING:
+    _redefine(actor, schedule, fields)
+    if fields.keys() & TIMING:
+        _retime(actor, schedule, fields, sent.get("ends"), now)
+        if status == Status.ACTIVE:
             schedule.next_run_at = schedule.due_after(max(unfired_since, schedule.timed_at))
-        changes = {
-            k: {"from": before[k], "to": new}
-            for k, new in definition.of(schedule).items()
-            if new != before[k]
-        }
-        reopens = (
-            retimed and not was_live and asked != Status.CANCELLED and schedule.due_after(now) is not None
-        )
-        if changes or reopens:
-            _record(actor, schedule, changes)
+    after = definition.of(schedule)
+    changes = {name: {"from": old, "to": after[name]} for name, old in before.items() if old != after[name]}
 
-        if reopens:
-            lifecycle.reopen(actor, schedule, now)
-        elif changes and actor.is_agent and was_live and (schedule.guarded or guards.needs_approval(actor)):
+    if _reopens(schedule, fields, asked, now):
+        _record(actor, schedule, changes)
+        lifecycle.reopen(actor, schedule, now)
+    elif changes:
+        _record(actor, schedule, changes)
+        if actor.is_agent and schedule.is_live and (schedule.guarded or guards.needs_approval(actor)):
             lifecycle.hold_for_approval(actor, schedule, now)
-        if (
-            asked
-            and asked != status_before
-            and not (asked == Status.ACTIVE and schedule.status != status_before)
-        ):
-            lifecycle.change_status(actor, schedule, asked, now)
-        standing.complete_spent([schedule])
+
+    # An edit that has just put the schedule up for approval leaves starting it to the person who approves.
+    is_held = schedule.status == Status.PENDING and status != Status.PENDING
+    if asked not in {None, status} and not (is_held and asked in {Status.ACTIVE, Status.PAUSED}):
+        lifecycle.change_status(actor, schedule, asked, now)
+    standing.complete_spent([schedule])
     return schedule
 
 
-def _without_echoes(data: object, before: Mapping[str, Any], schedule: Schedule) -> object:
+def _without_echoes(sent: Mapping[str, Any], schedule: Schedule) -> dict[str, Any]:
     """What is only sent back is no change, and is not held to today's limits."""
-    if not isinstance(data, Mapping):
-        return data
-    restarting = not schedule.is_live and data.get("status") == Status.ACTIVE
-    return {
-        name: value
-        for name, value in data.items()
-        if name not in before or value != before[name] or (restarting and name == "when")
-    }
+    stored = definition.of(schedule)
+    news = {name: value for name, value in sent.items() if name not in stored or value != stored[name]}
+    is_restart = not schedule.is_live and str(sent.get("status")).strip().lower() == Status.ACTIVE
+    if is_restart and "when" in sent and not news.keys() & {"when", "interval"}:
+        # Sent with an end, the old timing carries on to that end. Sent alone, it begins anew.
+        again = "ends" if "ends" in sent else "when"
+        news[again] = sent[again]
+    return news
+
+
+def _reopens(schedule: Schedule, fields: Mapping[str, Any], asked: str | None, now: datetime) -> bool:
+    """Only an edit that gives it a future slot does. A new end alone doesn't undo a cancellation."""
+    if schedule.is_live or asked == Status.CANCELLED:
+        return False
+    may_extend = schedule.status != Status.CANCELLED or asked is not None
+    return ("when" in fields or ("ends" in fields and may_extend)) and schedule.due_after(now) is not None
 
 
 def _redefine(actor: Actor, schedule: Schedule, fields: Mapping[str, Any]) -> None:
@@ -101,38 +103,39 @@ def _redefine(actor: Actor, schedule: Schedule, fields: Mapping[str, Any]) -> No
     definition.set_options(actor, schedule, fields)
 
 
-def _retime(actor: Actor, schedule: Schedule, fields: Mapping[str, Any], data: Any, now: datetime) -> bool:
-    """Apply `when`, `ends` and `timezone`. True if the first two gave it other slots."""
-    if not fields.keys() & TIMING:
-        return False
+def _retime(
+    actor: Actor, schedule: Schedule, fields: Mapping[str, Any], sent_ends: object, now: datetime
+) -> None:
     zone = (fields["timezone"] or actor.user.zone) if "timezone" in fields else schedule.zone
-    # Repeating the phrase of a live schedule that repeats keeps its phase.
-    is_restated = (
-        schedule.is_live
-        and schedule.kind != Schedule.Kind.ONCE
-        and schedule.readable_timing is not None
-        and fields.get("when") == schedule.phrase
-    )
-    old_rule = schedule.rule
+    is_new = "when" in fields and not _is_restated(schedule, fields["when"])
     with definition.timing_errors():
-        if replaced := "when" in fields and not is_restated:
-            timing = _replacement(fields, data.get("ends"), zone, now)
-            schedule.phrase = fields["when"].strip() if isinstance(fields["when"], str) else ""
-            schedule.timed_at, schedule.times_used = now, 0
+        if is_new:
+            definition.set_timing(schedule, fields["when"], _replacement(fields, sent_ends, zone, now), now)
         else:
-            timing = schedule.timing.in_zone(zone, now) if zone != schedule.zone else schedule.timing
-            if "ends" in fields:
-                timing = timing.with_ends(fields["ends"], now)
-        schedule.timing = timing
-    if not replaced and schedule.rule != old_rule:
-        schedule.phrase = ""  # It no longer tells the whole timing.
-    return replaced or "ends" in fields
+            _adjust(schedule, fields, zone, now)
+    if is_new or "ends" in fields:
+        guards.check_pace(actor, schedule, now)
+
+
+def _is_restated(schedule: Schedule, when: object) -> bool:
+    """Repeating the phrase of a live schedule that repeats keeps its phase."""
+    repeats = schedule.kind != Schedule.Kind.ONCE and schedule.readable_timing is not None
+    return schedule.is_live and repeats and bool(when) and when == schedule.phrase
+
+
+def _adjust(schedule: Schedule, fields: Mapping[str, Any], zone: str, now: datetime) -> None:
+    """The same rule, in another zone or with another end."""
+    timing = schedule.timing.in_zone(zone, now) if zone != schedule.zone else schedule.timing
+    if "ends" in fields:
+        timing = timing.with_ends(fields["ends"], now)
+    if timing.to_json() != schedule.rule:
+        schedule.timing, schedule.phrase = timing, ""  # The phrase no longer tells the whole timing.
 
 
 def _replacement(fields: Mapping[str, Any], sent_ends: object, zone: str, now: datetime) -> Timing:
     """A new timing has no end but its own, or one sent with it. An old end sent back yields to either."""
     timing = parse(fields["when"], zone=zone, now=now, ends=fields.get("ends"))
-    if "ends" not in fields and sent_ends and timing.kind != Schedule.Kind.ONCE and not timing.as_ends():
+    if "ends" not in fields and sent_ends and timing.kind != "once" and not timing.as_ends():
         return timing.with_ends(sent_ends, now)
     return timing
 

@@ -1,16 +1,14 @@
 """Pause, resume, cancel, approve and delete schedules."""
 
 import time
-from contextlib import suppress
 from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
 
 from scheduling.models import Event, Run, Schedule
-from scheduling.timing import TimingError
 from scheduling.transitions import standing
-from scheduling.transitions.fire import fire
+from scheduling.transitions.fire import account_for_due_slots
 from scheduling.transitions.report import lock_owners
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Invalid
@@ -124,13 +122,6 @@ def stop(
 ) -> None:
     account_for_due_slots(schedule, now)
     standing.stop(schedule, status, now, by=by, reason=reason, kind=kind)
-
-
-def account_for_due_slots(schedule: Schedule, now: datetime) -> None:
-    """Before a change, fire what beat hasn't reached yet, so that the change loses no slot."""
-    if schedule.next_run_at and schedule.next_run_at <= now:
-        with suppress(TimingError):
-            fire([schedule], now)
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.text import get_text_list
 
 from scheduling import spend
 from scheduling.models import Event, Run, Schedule
@@ -24,7 +25,9 @@ def retry(actor: Actor, pk: object) -> Run:
     """A new run in place of one that went wrong, with the schedule as it stands now."""
     run, schedule = _lock(actor, pk)
     if run.status not in Run.RETRYABLE:
-        raise Conflict(f"That run is {run.status}. Only a {', '.join(Run.RETRYABLE)} run can be retried.")
+        raise Conflict(
+            f"That run is {run.status}. Only a {get_text_list(list(Run.RETRYABLE))} run can be retried."
+        )
     if under_way := run.retries.filter(finished_at=None).first():
         return under_way
     if schedule is None:

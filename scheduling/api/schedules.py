@@ -1,4 +1,3 @@
-import re
 from datetime import datetime
 from typing import Any
 
@@ -18,9 +17,6 @@ from . import schedule_shapes as shapes
 from .endpoint import Call, operation
 from .paging import PageQuery, page
 from .shapes import pick
-
-# In a query string, the "+" of an offset that wasn't escaped arrives as a space.
-LOST_PLUS = re.compile(r"(?<=\d)(T[\d:.]+) (\d\d(?::?\d\d)?)$")
 
 
 class ScheduleQuery(PageQuery):
@@ -128,7 +124,7 @@ def _filtered(actor: Actor, query: dict[str, Any], now: datetime) -> QuerySet[Sc
     for name, lookup in {"due_after": "next_run_at__gte", "due_before": "next_run_at__lte"}.items():
         if name in query:
             try:
-                instant = parse_instant(LOST_PLUS.sub(r"\1+\2", query[name]), zone=actor.user.zone, now=now)
+                instant = parse_instant(query[name], zone=actor.user.zone, now=now)
             except TimingError as error:
                 raise Invalid.field(name, str(error)) from error
             found = found.filter(status=Schedule.Status.ACTIVE, **{lookup: instant})

@@ -120,3 +120,16 @@ def test_nothing_is_created_while_switched_off(make_schedule, settings):
     settings.MEANWHILE_SCHEDULES = False
     with pytest.raises(Conflict, match="switched off"):
         make_schedule()
+
+
+@pytest.mark.parametrize("status", ["cancelled", "pending", "completed"])
+def test_a_schedule_asked_for_as_finished_or_pending_does_not_start(make_schedule, status):
+    with pytest.raises(Invalid, match="active or paused"):
+        make_schedule(status=status)
+    assert not Schedule.objects.exists()
+    assert not Session.objects.exists()
+
+
+def test_a_one_shot_cannot_be_asked_to_run_several_times(make_schedule):
+    with pytest.raises(Invalid, match="ends: That happens once"):
+        make_schedule("in 5 minutes", ends={"times": 3})

@@ -67,6 +67,38 @@ def test_more_times_reopen_a_schedule_that_used_them_up(make_schedule, actor, en
     assert update(actor, schedule.name, {"ends": {"times": 2}}).next_run_at == START + timedelta(minutes=2)
 
 
+def test_a_stale_copy_sent_back_does_not_run_its_times_again(make_schedule, actor, engine, clock):
+    schedule = make_schedule("every 1m", ends={"times": 1})
+    copy = definition.of(schedule) | {"status": "active"}
+    clock.shift(60)
+    engine.deliver()
+    with pytest.raises(Invalid, match="is completed"):
+        update(actor, schedule.name, copy)
+
+    update(actor, schedule.name, copy | {"ends": {"times": 2}})
+    for _ in range(2):
+        clock.shift(60)
+        engine.deliver()
+    assert history(schedule) == [("succeeded", 1)] * 2
+    assert schedule.status == "completed"
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({"ends": {"times": 3}}, "cancelled"),
+        ({"ends": {"times": 3}, "status": "active"}, "active"),
+        ({"when": "every day at 9am", "status": "Active"}, "active"),
+        ({"when": "every day at 9am", "ends": None, "status": "active"}, "active"),
+        ({"when": "every 2h", "status": "paused"}, "paused"),
+        ({"when": "every 2h", "status": "canceled"}, "cancelled"),
+    ],
+)
+def test_a_cancelled_schedule_comes_back_only_when_that_is_meant(make_schedule, actor, change, status):
+    schedule = lifecycle.cancel(actor, make_schedule("daily at 9am").name)
+    assert update(actor, schedule.name, change).status == status
+
+
 def test_a_new_zone_moves_wall_clock_slots(make_schedule, actor):
     schedule = make_schedule("daily at 9am")
     moved = update(actor, schedule.name, {"timezone": "Europe/Berlin"})
@@ -78,6 +110,17 @@ def test_an_edit_loses_no_slot_that_beat_has_not_reached(make_schedule, actor, c
     clock.shift(180)
     update(actor, schedule.name, {"when": "every 1h"})
     assert history(schedule) == [("missed", 2), ("queued", 1)]
+
+
+def test_an_edit_fires_nothing_while_switched_off(make_schedule, actor, engine, clock, settings):
+    schedule = make_schedule("every 10m")
+    settings.MEANWHILE_SCHEDULES = False
+    clock.shift(1900)
+    assert update(actor, schedule.name, {"prompt": "New"}).next_run_at == schedule.next_run_at
+    assert history(schedule) == []
+
+    settings.MEANWHILE_SCHEDULES = True
+    assert [run.prompt for run in engine.deliver()] == ["New"]
 
 
 def test_slots_that_pass_while_paused_are_not_due(make_schedule, actor, engine, clock):

@@ -223,3 +223,8 @@ def test_a_shared_agent_working_for_another_does_not_speak_for_its_owner(make_sc
     post_message(guest, SessionFactory(owner=guest.user, agent=coder).pk, {"text": "Schedule something"})
     engine.claim()
     assert make_schedule(by=Actor(user, Via.MCP, agent=coder if scoped else None)).status == "pending"
+
+
+def test_an_agents_edit_that_also_pauses_goes_up_for_approval(make_schedule, guarded):
+    edited = update(guarded, make_schedule().name, {"prompt": "New", "status": "paused"})
+    assert (edited.status, edited.prompt) == ("pending", "New")
