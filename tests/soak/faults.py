@@ -116,6 +116,8 @@ class Faults:
                 if at <= time.monotonic():
                     mend()
                     del self.mends[process]
+            for process in self.cluster.processes:
+                assert process.alive or process in self.mends, f"{process.name} ended by itself"
             time.sleep(0.05)
 
     def _mend_in(self, seconds, process, mend):

@@ -44,7 +44,11 @@ class Soak:
             self.owner.pause_all()
             stuck += self._stuck(datetime.now(UTC))
             report = check(self._evidence(stuck))
+            log = self.cluster.postgres.process.log()
+            (self.cluster.folder / "postgres.log").write_text(log)
+            deadlocks = log.count("deadlock detected")
         report.figures["Faults"] = dict(self.faults.dealt)
+        report.figures["Deadlocks"] = deadlocks
         report.figures["Edits"] = self.owner.edits
         report.figures["Seconds under faults"] = round(seconds)
         return report
