@@ -49,10 +49,11 @@ def update(actor: Actor, name: str, data: object) -> Schedule:
 
     if _reopens(schedule, fields, asked, now):
         _record(actor, schedule, changes)
+        schedule.guarded |= guards.edit_needs_approval(actor, schedule, changes)
         lifecycle.reopen(actor, schedule, now)
     elif changes:
         _record(actor, schedule, changes)
-        if actor.is_agent and schedule.is_live and (schedule.guarded or guards.needs_approval(actor)):
+        if schedule.is_live and guards.edit_needs_approval(actor, schedule, changes):
             lifecycle.hold_for_approval(actor, schedule, now)
 
     # An edit that has just put the schedule up for approval leaves starting it to the person who approves.
@@ -113,7 +114,7 @@ def _retime(
             definition.set_timing(schedule, fields["when"], _replacement(fields, sent_ends, zone, now), now)
         else:
             _adjust(schedule, fields, zone, now)
-    if is_new or "ends" in fields:
+    if is_new or fields.keys() & TIMING - {"when"}:
         guards.check_pace(actor, schedule, now)
 
 

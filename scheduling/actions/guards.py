@@ -1,6 +1,8 @@
 """What holds for schedules that agents make or change: caps, and a person's approval."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
@@ -17,6 +19,15 @@ AWAITING = "An agent asked for this. It runs once you approve it."
 
 def needs_approval(actor: Actor) -> bool:
     return actor.require_approval or is_unattended(actor)
+
+
+def edit_needs_approval(actor: Actor, schedule: Schedule, changes: Mapping[str, Any]) -> bool:
+    """Also where an agent changes a budget, or a schedule that is quicker than it could have made."""
+    if not actor.is_agent:
+        return False
+    gap = schedule.readable_timing and schedule.timing.shortest_gap()
+    had_budget = "budget" in changes and changes["budget"]["from"] is not None
+    return schedule.guarded or had_budget or bool(gap and gap < _least_gap()) or needs_approval(actor)
 
 
 def is_unattended(actor: Actor) -> bool:

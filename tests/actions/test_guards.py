@@ -228,3 +228,24 @@ def test_a_shared_agent_working_for_another_does_not_speak_for_its_owner(make_sc
 def test_an_agents_edit_that_also_pauses_goes_up_for_approval(make_schedule, guarded):
     edited = update(guarded, make_schedule().name, {"prompt": "New", "status": "paused"})
     assert (edited.status, edited.prompt) == ("pending", "New")
+
+
+def test_an_agent_cannot_hurry_a_schedule_by_moving_its_zone(make_schedule, bot, engine, clock, settings):
+    settings.MEANWHILE_AGENT_MIN_SECONDS = 86_400
+    schedule = make_schedule("daily at 9am", by=bot, timezone="Europe/Berlin")
+    clock.move_to(schedule.next_run_at)
+    engine.deliver()
+    with pytest.raises(Invalid, match="must rest"):
+        update(bot, schedule.name, {"timezone": "Europe/London"})
+
+
+@pytest.mark.parametrize(
+    ("made", "edit", "status"),
+    [
+        ({"when": "every 1s"}, {"prompt": "Something else"}, "pending"),
+        ({"budget": {"tokens": 10, "per": "day"}}, {"budget": None}, "pending"),
+        ({}, {"prompt": "Something else", "budget": {"tokens": 10, "per": "day"}}, "active"),
+    ],
+)
+def test_an_agent_takes_over_no_quick_schedule_and_lifts_no_budget(make_schedule, bot, made, edit, status):
+    assert update(bot, make_schedule(**made).name, edit).status == status
