@@ -9,7 +9,7 @@ from django.db.models import F
 from scheduling.models import Result, Run, Schedule, bulk
 
 from . import states
-from .report import report, result_of
+from .report import lock_owners, report, result_of
 
 PROGRESS = ["next_run_at", "last_slot", "last_number", "times_used"]
 REWRITTEN = [
@@ -96,6 +96,8 @@ class Ledger:
         bulk.update(self.changed.values(), REWRITTEN)
         # A row that grew is told afresh, as the owner may have read its result when it stood for fewer slots.
         if grown := [row.pk for row in self.to_report.values() if row.pk]:
+            # Owners first, as in `report`: deleting results locks their tallies.
+            lock_owners(row.owner_id for row in self.to_report.values())
             Result.objects.filter(run__in=grown).delete()
         Run.objects.bulk_create(self.new_gaps)
         bulk.insert(self.new_runs)
