@@ -4,10 +4,10 @@ import secrets
 
 from scheduling.engine import claim
 from scheduling.models import Run
-from scheduling.transitions import begin, ledger, outcome, settle
+from scheduling.transitions import begin, ledger, outcome, settle, states
 from sessions_app.models import Message
 
-queue, result_of = ledger.Ledger.queue, settle.result_of
+queue, retry, result_of = ledger.Ledger.queue, states.retry, settle.result_of
 
 
 def enter_twice(runs, worker_id, now):
@@ -18,12 +18,13 @@ def enter_twice(runs, worker_id, now):
     Message.objects.bulk_create(copies)
 
 
-def lose_slots_and_strand_runs(self, schedule, due_at, **options):
+def lose_slots(self, schedule, due_at, **options):
     if not schedule.name.endswith("8"):
         queue(self, schedule, due_at, **options)
-    for run in self.new_runs:
-        if run.terms["name"].endswith("9"):
-            run.ready_at = due_at.replace(year=2999)
+
+
+def put_off_for_ever(run, reason, at):
+    retry(run, reason, at.replace(year=2999, day=1) if run.agent.idempotent else at)
 
 
 def show_green(run, text):
@@ -32,7 +33,8 @@ def show_green(run, text):
     return result
 
 
-ledger.Ledger.queue = lose_slots_and_strand_runs
+ledger.Ledger.queue = lose_slots
+states.retry = put_off_for_ever
 claim.begin = enter_twice
 settle.result_of = show_green
 outcome._safe_to_repeat = lambda run, agent: True
