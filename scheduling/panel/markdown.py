@@ -1,9 +1,9 @@
 """Untrusted Markdown as safe HTML: no raw HTML, no images, and links only to the web and to mail."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
@@ -21,8 +21,9 @@ class Parser(MarkdownIt):
         return bool(SAFE_LINK.match(url))
 
 
+@lru_cache(maxsize=256)
 def to_html(text: str) -> SafeString:
-    return mark_safe(_parser().render(text))
+    return SafeString(_parser().render(text))
 
 
 def to_plain(line: str) -> str:
@@ -35,7 +36,7 @@ def to_plain(line: str) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = Parser("js-default", {"breaks": True, "linkify": True}).disable("image")
+    parser = Parser("js-default", {"breaks": True, "linkify": True, "maxNesting": 20}).disable("image")
     assert parser.linkify is not None
     parser.linkify.set({"fuzzy_link": False})
     parser.core.ruler.push("fit_the_page", _fit)

@@ -1,6 +1,6 @@
 """Results as the reading pane shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from django.db.models.functions import Left
 
@@ -12,6 +12,6 @@ from sessions_app.access import Actor
 EXCERPT = 12_000
 
 
-def readable(actor: Actor, ids: Iterable[int]) -> dict[int, Result]:
+def readable(actor: Actor, ids: Iterable[int]) -> Mapping[int, Result]:
     found = visible.results(actor).select_related("run", "schedule__agent").defer("text", "run__prompt")
     return found.annotate(excerpt=Left("text", EXCERPT + 1)).in_bulk(list(ids))

@@ -1,5 +1,6 @@
 """A stretch of a session, turn by turn, each with the run that it belongs to."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import Exists, OuterRef, Q
@@ -56,12 +57,12 @@ def transcript_of(actor: Actor, session: Session, before: str = "", since: str =
     turns = _turns(messages, by_id)
     if not before:
         # A scheduled prompt enters the session only when its run starts.
-        waiting = runs.live().filter(started_at=None).exclude(trigger=Run.Trigger.MESSAGE)
+        waiting = runs.filter(finished_at=None, started_at=None).exclude(trigger=Run.Trigger.MESSAGE)
         turns += [Turn(run) for run in waiting.order_by("pk")[:MOST_WAITING]]
     return Transcript(turns, start, said.filter(_before(start)).exists())
 
 
-def _turns(messages: list[Message], runs: dict[int, Run]) -> list[Turn]:
+def _turns(messages: Sequence[Message], runs: Mapping[int, Run]) -> list[Turn]:
     """A command such as /schedule has no run, and borrows the place of the turn before it."""
     turns: list[Turn] = []
     for message in messages:

@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from unicodedata import category
 
 from django import template
 from django.contrib.messages import get_messages
@@ -57,8 +58,9 @@ STATES = {
 def the_frame(context: RequestContext) -> Frame:
     assert isinstance(context.request.user, User)
     if "frame" not in context:
-        # In the outermost layer, so that the title and the body share one.
-        context.dicts[0]["frame"] = frame_for(Actor.person(context.request.user))
+        # So that the title and the body share one.
+        outermost: dict[str, Any] = context.dicts[0]
+        outermost["frame"] = frame_for(Actor.person(context.request.user))
     frame: Frame = context["frame"]
     return frame
 
@@ -131,6 +133,12 @@ def markdown(text: str) -> SafeString:
 @register.filter
 def plain(line: str) -> str:
     return markup.to_plain(line)
+
+
+@register.filter
+def revealed(text: str) -> str:
+    """With its invisible characters spelled out: a model reads them, so whoever approves must too."""
+    return "".join(f"<U+{ord(each):04X}>" if category(each) == "Cf" else each for each in text)
 
 
 @register.filter

@@ -101,5 +101,7 @@ document.addEventListener("submit", (event) => {
 
 for (const field of all("[data-zone]")) field.value = browserZone;
 for (const field of all("[aria-invalid=true]")) field.closest("details")?.setAttribute("open", "");
-const first = "[data-focus] :is(textarea, input:not([hidden], [type=hidden]))";
-(document.querySelector("[aria-invalid=true]") ?? (location.hash ? null : document.querySelector(first)))?.focus();
+const faulty = document.querySelector("[aria-invalid=true]");
+faulty?.scrollIntoView({ block: "center" });
+const first = document.querySelector("[data-focus] :is(textarea, input:not([hidden], [type=hidden]))");
+(faulty ?? first)?.focus();

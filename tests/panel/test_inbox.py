@@ -85,9 +85,9 @@ def test_mark_all_reaches_schedules_beyond_the_screen(panel, make_schedule, answ
 
 def test_an_approval_shows_the_exact_prompt_and_covers_only_that_version(panel, user, make_schedule, form_at):
     asking = Actor(user, Via.MCP, require_approval=True)
-    schedule = make_schedule("daily at 9am", by=asking, name="asked", prompt="Delete *old*   files")
+    schedule = make_schedule("daily at 9am", by=asking, name="asked", prompt="Delete *old*   files\U000e0041")
     page = panel.get("/").text
-    assert "Delete *old*   files" in page
+    assert "Delete *old*   files&lt;U+E0041&gt;" in page
     assert schedule.description in page
 
     read = form_at("/", "version")

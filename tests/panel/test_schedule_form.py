@@ -6,6 +6,7 @@ import pytest
 from scheduling.actions import channels, definition
 from scheduling.actions.edit import update
 from scheduling.models import Schedule
+from scheduling.panel.forms.schedule import initial_of
 from scheduling.panel.starters import STARTERS
 from scheduling.panel.views.schedule_form import EXAMPLES
 from sessions_app.access import Actor
@@ -135,6 +136,9 @@ def test_a_new_time_keeps_the_end_that_the_form_shows(make_schedule, edit):
     schedule = make_schedule("every 10m", ends={"after": "8h", "times": 9})
     edit(schedule, when="every 20m")
     assert (schedule.ends_at, schedule.times) == (START + timedelta(hours=8), 9)
+
+    edit(schedule, ends=initial_of(schedule)["ends"].replace("9 times", "4 times"))
+    assert (schedule.ends_at, schedule.times) == (START + timedelta(hours=8), 4)
 
     edit(schedule, ends="")
     assert (schedule.ends_at, schedule.times) == (None, None)

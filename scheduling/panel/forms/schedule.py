@@ -143,16 +143,15 @@ def _timing_in_words(schedule: Schedule) -> dict[str, str]:
     timing = schedule.readable_timing
     if timing is None:
         return {"when": "", "ends": ""}
-    ends = [
-        timing.ends_at and f"until {timing.ends_at.astimezone(ZoneInfo(timing.zone)):%Y-%m-%d %H:%M}",
-        timing.times and f"{timing.times} times",
-    ]
-    return {"when": _when_in_words(schedule, timing), "ends": ", ".join(filter(None, ends))}
+    ends = [f"{timing.times} times"] if timing.times else []
+    if timing.ends_at:
+        ends.insert(0, f"until {timing.ends_at.astimezone(ZoneInfo(timing.zone)):%Y-%m-%d %H:%M}")
+    return {"when": _when_in_words(schedule, timing), "ends": ", ".join(ends)}
 
 
 def _when_in_words(schedule: Schedule, timing: Timing) -> str:
     # A phrase such as "in 2 hours" would mean another time by now, and an end has its own field.
-    if schedule.phrase and timing.kind != Schedule.Kind.ONCE and not timing.as_ends():
+    if schedule.phrase and schedule.kind != Schedule.Kind.ONCE and not timing.as_ends():
         return schedule.phrase
     if isinstance(when := timing.as_when(), dict) and "cron" in when:
         return str(when["cron"])

@@ -78,7 +78,8 @@ def undo_mark(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _under_way(actor: Actor) -> list[Run]:
     runs = visible.runs(actor).filter(number__gt=0).defer("prompt").prefetch_related("schedule")
-    found = [*runs.running()[:COMING_UP], *runs.waiting().order_by("ready_at")[:COMING_UP]]
+    running, waiting = runs & Run.objects.running(), runs & Run.objects.waiting().order_by("ready_at")
+    found = [*running[:COMING_UP], *waiting[:COMING_UP]]
     return [run for run in found if run.schedule][:COMING_UP]
 
 

@@ -65,8 +65,8 @@ def preview_timing(request: HttpRequest, actor: Actor, name: str = "") -> HttpRe
 
 def _render(request: HttpRequest, actor: Actor, form: ScheduleForm) -> HttpResponse:
     context = {"form": form, "schedule": form.stored, "zones": zone_names(), "examples": EXAMPLES}
-    context |= {"is_first": "starter" in request.GET, **_preview(actor, form)}
-    return render(request, "panel/schedules/form.html", context)
+    timing = {"is_first": "starter" in request.GET, **_preview(actor, form)}
+    return render(request, "panel/schedules/form.html", {**context, **timing})
 
 
 def _beginning(request: HttpRequest, actor: Actor) -> dict[str, Any]:
@@ -94,7 +94,8 @@ def _preview(actor: Actor, form: ScheduleForm) -> dict[str, Any]:
             return _next_runs(_as_edited(actor, form.stored, form.timing_fields() if form.is_bound else {}))
         found = preview(actor, {**form.timing_fields(), "count": SHOWN_RUNS})
     except (Invalid, Conflict) as refusal:
-        return {"problem": cause(refusal)}
+        folded = [str(form[name].label) for name in ("ends", "timezone") if name in refusal.fields]
+        return {"problem": ": ".join([*folded, cause(refusal)])}
     return _shown(found.description, found.timezone, found.next_runs, found.note)
 
 

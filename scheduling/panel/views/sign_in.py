@@ -5,13 +5,13 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import login
+from django.contrib.auth.backends import BaseBackend
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from sesame.backends import ModelBackend
-from sesame.settings import TOKEN_NAME
 
 from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.sign_in import NewPasswordForm, SignInForm
@@ -38,7 +38,9 @@ class SignIn(LoginView):
 @sensitive_post_parameters()
 def link(request: HttpRequest) -> HttpResponse:
     """Looking at the link doesn't use it up, so a preview or a prefetch can't. Signing in does."""
-    user = ModelBackend().authenticate(request, sesame=request.GET.get(TOKEN_NAME, ""))
+    # Asked directly, so that reopening a used link doesn't count as a wrong password.
+    backend: BaseBackend = ModelBackend()
+    user = backend.authenticate(request, sesame=request.GET.get("sesame", ""))
     if user is None:
         if request.user.is_authenticated:
             return redirect("panel:home")

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from scheduling.actions import visible
-from scheduling.models import Process
+from scheduling.models import Process, Run
 from scheduling.operations import health
 from scheduling.panel.forms.choices import agents_for
 from scheduling.panel.pages import page
@@ -19,7 +19,7 @@ MOST_PROCESSES = 100
 def status(request: HttpRequest, actor: Actor) -> HttpResponse:
     now, runs = timezone.now(), visible.runs(actor)
     backlog = {
-        "Running": runs.running(),
+        "Running": runs & Run.objects.running(),
         "Waiting to start": runs.filter(ready_at__lte=now),
         "Waiting to try again": runs.filter(ready_at__gt=now),
         "Overdue schedules": visible.schedules(actor).filter(status="active", next_run_at__lt=now),
