@@ -32,7 +32,7 @@ HAPPENINGS: dict[str, str] = {
 
 def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
     """Record those outcomes whose attempts are still open. The rest are late writes, and are refused."""
-    locked = Schedule.objects.filter(pk__in=[o.run.schedule_id for o in outcomes]).order_by("pk")
+    locked = Schedule.objects.filter(pk__in=[o.run.schedule_id or 0 for o in outcomes]).order_by("pk")
     schedules = {schedule.pk: schedule for schedule in locked.select_for_update(no_key=True)}
     outcomes = _still_ours(outcomes, worker_id)
     agents = Agent.objects.in_bulk({outcome.run.agent_id for outcome in outcomes})
