@@ -23,9 +23,10 @@ def fingerprint(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def redact(text: str, secrets: Iterable[str]) -> str:
-    """The text without the secrets. One of a few letters is no secret, and would blot out ordinary words."""
-    for secret in secrets:
-        if len(secret) >= 6:
+def redact(text: str, secrets: Iterable[str], *, shortest: int = 6) -> str:
+    """The text without the secrets. Shorter values, such as `true`, would blot out ordinary words."""
+    # Longest first, because one secret may hold another.
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= shortest:
             text = text.replace(secret, "[hidden]")
     return text

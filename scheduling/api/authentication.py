@@ -12,12 +12,11 @@ from sessions_app.models import Token, User
 
 class Bearer(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Actor] | None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        if (token := Token.objects.matching(secret.strip())) is None:
+        if token := Token.objects.presented_in(request):
+            return token.user, Actor.bearer(token, Via.REST)
+        if request.META.get("HTTP_AUTHORIZATION", "").strip().lower().startswith("bearer"):
             raise AuthenticationFailed("This token is unknown or revoked, or its user is disabled.")
-        return token.user, Actor.bearer(token, Via.REST)
+        return None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -12,8 +12,7 @@ NO_TOKEN = "Send a valid token as 'Authorization: Bearer TOKEN'. `meanwhile toke
 
 @csrf_exempt  # A cookie is no credential here.
 def endpoint(request: HttpRequest) -> HttpResponse:
-    scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
-    token = Token.objects.matching(secret.strip()) if scheme.lower() == "bearer" else None
+    token = Token.objects.presented_in(request)
     if token is None:
         challenge = {"WWW-Authenticate": "Bearer"}
         return JsonResponse({"detail": NO_TOKEN, "fields": {}}, status=401, headers=challenge)

@@ -19,9 +19,8 @@ ADVICE = "Send an administrator's bearer token, made with `meanwhile token creat
 def scrape(request: HttpRequest) -> HttpResponse:
     from . import metrics
 
-    scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
     try:
-        token = Token.objects.matching(secret.strip()) if scheme.lower() == "bearer" else None
+        token = Token.objects.presented_in(request)
         if token is None:
             return HttpResponse(ADVICE, PLAIN, status=401, headers={"WWW-Authenticate": "Bearer"})
         if not Actor.bearer(token, Via.REST).is_admin:

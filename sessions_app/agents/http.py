@@ -8,10 +8,13 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
+
+from sessions_app.text import redact
 
 from . import pool
 from .encoding import from_json, to_json
@@ -67,18 +70,6 @@ class Response:
         return from_json(self.body)
 
 
-class Secrets:
-    """Values that must not show in an error, even where the other side quotes them."""
-
-    def __init__(self, values: Iterable[str]) -> None:
-        self._values = sorted({v for v in values if len(v) >= SHORTEST_SECRET}, key=len, reverse=True)
-
-    def hide(self, text: str) -> str:
-        for value in self._values:
-            text = text.replace(value, "[hidden]")
-        return text
-
-
 class Endpoint:
     """An agent's server. Errors name its host alone, because the rest of an address may be secret."""
 
@@ -89,7 +80,7 @@ class Endpoint:
         hidden = {*secrets, self.url.raw_query_string, *self.url.query.values()}
         hidden |= {self.url.password or self.url.user or "", self.url.raw_password or ""}
         hidden |= {part for part in self.url.raw_parts if len(part) >= SHORTEST_PATH_SECRET}
-        self.redact = Secrets(hidden).hide
+        self.redact = partial(redact, secrets=hidden, shortest=SHORTEST_SECRET)
         self._session: aiohttp.ClientSession | None = None
 
     async def request(

@@ -3,6 +3,7 @@ import secrets
 from typing import Any
 
 from django.db import models
+from django.http import HttpRequest
 from django.utils import timezone
 
 
@@ -19,6 +20,11 @@ class TokenManager(models.Manager["Token"]):
     def matching(self, secret: str) -> "Token | None":
         found = self.select_related("user", "agent", "session")
         return found.filter(digest=_digest(secret), user__is_active=True).first()
+
+    def presented_in(self, request: HttpRequest) -> "Token | None":
+        """The token in `Authorization: Bearer`, if there is one and it is valid."""
+        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        return self.matching(secret.strip()) if scheme.lower() == "bearer" else None
 
 
 class Token(models.Model):

@@ -10,6 +10,8 @@ from typing import Any
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
+from sessions_app.text import redact
+
 from ..coding import NO_MODEL, Json, brief, failure
 from ..http import DETAIL_CHARACTERS
 from ..protocol import AgentError, Fault, Spec
@@ -20,8 +22,6 @@ from .process import GRACE_SECONDS, Child, running
 STARTS = 3
 SETUP_SECONDS = 60
 QUIET_SECONDS = 0.25
-# Shorter values of the agent's environment are switches, and hiding them would garble a message.
-SHORTEST_SECRET = 8
 STACK_FRAME = re.compile(r"^[ \t]+at .*$", re.MULTILINE)
 API_KEY = re.compile(r"api.?key", re.IGNORECASE)
 
@@ -107,10 +107,7 @@ class Client:
             raise await self._death("during the turn", Fault.UNKNOWN) from None
 
     def redact(self, text: str) -> str:
-        for value in sorted(self._spec.env.values(), key=len, reverse=True):
-            if len(value) >= SHORTEST_SECRET:
-                text = text.replace(value, "[hidden]")
-        return text
+        return redact(text, self._spec.env.values())
 
     async def _stop(self, answer: asyncio.Task[Json]) -> None:
         """Only the agent can stop the commands that it runs in process groups of their own."""

@@ -14,8 +14,10 @@ from mcp.client import Transport
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from sessions_app.text import redact
+
 from ..children import child_environment
-from ..http import DETAIL_CHARACTERS, Endpoint, Response, Secrets
+from ..http import DETAIL_CHARACTERS, Endpoint, Response
 from ..pool import CONNECT_SECONDS
 from ..protocol import AgentError, Fault
 
@@ -87,7 +89,7 @@ class StdioTransport:
             return AgentError(f"The command {self._program} was not found.", Fault.PERMANENT)
         if isinstance(error, PermissionError):
             return AgentError(f"The command {self._program} may not be run.", Fault.PERMANENT)
-        words = " ".join(Secrets(self._env.values()).hide(self._stderr).split())[-DETAIL_CHARACTERS:]
+        words = " ".join(redact(self._stderr, self._env.values()).split())[-DETAIL_CHARACTERS:]
         return AgentError(
             f"{self._program} stopped as it started{': ' + words if words else '.'}", Fault.PASSING
         )
