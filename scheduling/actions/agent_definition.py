@@ -118,8 +118,11 @@ def _set_columns(agent: Agent, fields: Mapping[str, Any]) -> None:
 
 def _keys(agent: Agent, fields: Mapping[str, Any], kept: Json) -> Json:
     """The `api_key` and `env` to seal. An ACP agent takes its key from its preset's variable."""
-    kept_env = kept.get("env", {})
-    env = agent_secrets.unmasked(fields["env"], kept_env) if "env" in fields else dict(kept_env)
+    given = fields.get("env", agent_secrets.masked(agent_secrets.stored(agent).get("env", {})))
+    if given and fields.get("preset"):  # Another preset has no use for the last one's key.
+        unused = {(each.key_variable, MASK) for name, each in PRESETS.items() if name != fields["preset"]}
+        given = dict(pair for pair in given.items() if pair not in unused or pair[0] in kept.get("env", {}))
+    env = agent_secrets.unmasked(given, kept.get("env", {}), "env")
     key = fields.get("api_key", MASK) or ""
     if agent.kind != Kind.ACP or key == MASK:
         return {"api_key": kept.get("api_key", "") if key == MASK else key, "env": env}

@@ -28,13 +28,13 @@ def masked(variables: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(variables, MASK)
 
 
-def unmasked(given: Mapping[str, str] | None, kept: Mapping[str, str]) -> dict[str, str]:
-    """A mask whose secret is gone is left out."""
-    return {
-        name: kept[name] if value == MASK else value
-        for name, value in (given or {}).items()
-        if value != MASK or name in kept
-    }
+def unmasked(given: Mapping[str, str] | None, kept: Mapping[str, str], field: str) -> dict[str, str]:
+    """The values that were meant. Going on without one could put an agent on another account."""
+    given = given or {}
+    if lost := [name for name, value in given.items() if value == MASK and name not in kept]:
+        message = "Stored values don't follow a new address or command. Enter again, or remove"
+        raise Invalid.field(field, f"{message}: {', '.join(lost)}.")
+    return {name: kept[name] if value == MASK else value for name, value in given.items()}
 
 
 def masked_url(url: str) -> str:
@@ -85,7 +85,8 @@ def split_tools(given: list[Json], before: list[Json], kept: Json) -> tuple[list
             secrets["tool_urls"][name] = url
         part = "headers" if url else "env"
         is_same_place = (url, tool.get("command")) == (old_url, old.get("command"))
-        old_values = kept.get("tools", {}).get(name, {}).get(part, {}) if is_same_place else {}
-        if values := unmasked(asked.get(part, masked(old_values)), old_values):
+        old_values = kept.get("tools", {}).get(name, {}).get(part, {})
+        given_values = asked.get(part, masked(old_values))
+        if values := unmasked(given_values, old_values if is_same_place else {}, "tools"):
             secrets["tools"][name] = {part: values}
     return tools, secrets

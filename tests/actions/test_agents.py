@@ -69,7 +69,10 @@ def test_a_key_is_dropped_when_its_destination_changes(actor, move):
 def test_a_tools_secrets_stay_only_while_it_stays_where_it_is(actor):
     docs, files = agents.public(agents.create(actor, CHAT | {"tools": TOOLS}))["tools"]
 
-    agents.update(actor, "a", {"tools": [docs | {"url": f"{URL}/other"}, files]})
+    moved = docs | {"url": f"{URL}/other"}
+    with pytest.raises(Invalid, match="Enter again, or remove: X-Key"):
+        agents.update(actor, "a", {"tools": [moved, files]})
+    agents.update(actor, "a", {"tools": [moved | {"headers": {}}, files]})
     assert "headers" not in spec().tools[0]
     assert (spec().tools[1]["command"], spec().tools[1]["env"]) == (
         ["serve", "my files"],
@@ -96,6 +99,19 @@ def test_one_variable_is_changed_while_the_others_are_kept(actor):
     agents.update(actor, "a", {"env": shown["env"] | {"B": "3"}})
 
     assert spec().env == {"A": "1", "B": "3", "CODEX_API_KEY": "key-secret"}
+
+
+@pytest.mark.parametrize("sent_back", [{}, {"env": {"HOME": "***"}}])
+def test_a_new_command_never_starts_without_the_environment_unasked(actor, sent_back):
+    env = {"HOME": "/srv/agent"}
+    agents.create(actor, {"name": "a", "kind": "acp", "command": "typo", "workspace": "/srv", "env": env})
+
+    with pytest.raises(Invalid, match="Enter again, or remove: HOME"):
+        agents.update(actor, "a", {"command": "coder"} | sent_back)
+    assert (spec().command, spec().env) == (["typo"], env)
+
+    agents.update(actor, "a", {"command": "coder", "env": env})
+    assert (spec().command, spec().env) == (["coder"], env)
 
 
 def test_a_webhook_is_always_signed(actor):
@@ -188,7 +204,7 @@ def test_an_edit_is_tried_with_the_stored_key_only_at_the_stored_address(actor):
         agents.create(actor, CHAT | {"url": model.url})
 
         assert agents.try_out(actor, {"model": MODEL}, "a") == [MODEL]
-        with pytest.raises(Invalid, match="refused the key"):
+        with pytest.raises(Invalid, match="has no api_key"):
             agents.try_out(actor, {"url": elsewhere.url, "model": MODEL}, "a")
 
     assert (spec().url, spec().model) == (model.url, "m")

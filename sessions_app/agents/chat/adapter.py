@@ -37,7 +37,8 @@ class ChatAdapter:
                 if error.fault is Fault.FINAL and model.dialect.length_field in str(error):
                     return offered
                 if error.fault is Fault.PERMANENT and offered and model.name not in offered:
-                    raise AgentError(f"{error} {on_offer(offered)}", error.fault) from None
+                    message = f"{str(error).rstrip('.')}. {on_offer(offered)}"
+                    raise AgentError(message, error.fault) from None
                 raise
         return offered
 

@@ -57,6 +57,8 @@ class Wire(httpx2.AsyncClient):
             body=request.content or None,
             limit=MAX_BODY_BYTES,
         )
+        if response.status == 401 and not self._credentials and not self._endpoint.url.user:
+            raise self._endpoint.error("wants a key, and the agent has no api_key", Fault.PERMANENT, response)
         if not response.ok:
             raise refusal(self._endpoint, response)
         return httpx2.Response(response.status, content=response.body, request=request)

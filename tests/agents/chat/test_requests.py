@@ -124,7 +124,7 @@ def test_a_check_lists_the_models(spec, model):
     [
         ({"api_key": "sk-wrong"}, "refused the key (HTTP 401): Incorrect API key provided: [hidden]"),
         ({"api_key": "sk-two\nlines"}, "characters that HTTP can't carry"),
-        ({"model": "scriptd"}, f"The server offers {MODEL}."),
+        ({"model": "scriptd"}, f"does not exist. The server offers {MODEL}."),
         ({"url": "{origin}/api"}, "the address ends in /v1"),
         ({"url": "localhost:11434"}, "not a valid http:// or https:// URL"),
     ],
