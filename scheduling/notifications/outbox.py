@@ -104,7 +104,7 @@ def may_use(channel: Channel, user_id: int) -> bool:
 def _stories(results: Sequence[Result]) -> dict[int, Story]:
     schedules = (
         Schedule.objects.filter(pk__in={result.schedule_id for result in results})
-        .only("name", "title", "zone", "budget", "halted", "status_reason")
+        .only("name", "title", "kind", "zone", "budget", "halted", "status_reason")
         .annotate(
             succeeded=_newest(Result.objects.all(), "success"),
             mark=_newest(Result.objects.all(), "fingerprint"),

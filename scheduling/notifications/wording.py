@@ -46,4 +46,6 @@ def body(news: News, schedule: Schedule, result: Result) -> str:
     if len(text) > LONGEST_TEXT:
         text = f"{text[:LONGEST_TEXT]}… (The rest is at the link.)"
     link = f"{settings.MEANWHILE_URL}/schedules/{quote(schedule.name, safe='')}"
-    return "\n\n".join(filter(None, [text, ADVICE.get(news), link]))
+    has_next = schedule.kind != Schedule.Kind.ONCE
+    advice = ADVICE.get(news) if has_next or news == News.PAUSED else None
+    return "\n\n".join(filter(None, [text, advice, link]))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import QuerySet
 
 from scheduling.actions import lifecycle, runs, search, visible
 from scheduling.actions.create import create
@@ -42,9 +42,8 @@ def list_schedules(actor: Actor, arguments: Listing) -> answers.Schedules:
     found = search.schedules(visible.schedules(actor), arguments.q)
     if arguments.status:
         found = found.filter(status=arguments.status)
-    live = ExpressionWrapper(Q(status__in=Schedule.LIVE), output_field=BooleanField())
     total, end = found.count(), arguments.offset + PAGE
-    page = list(found.select_related("agent").order_by(live.desc(), "-pk")[arguments.offset : end])
+    page = _live_first(found, arguments.offset, end)
     last = visible.last_results(actor, page)
     characters = PROMPT_CHARACTERS if len(page) == 1 else answers.PROMPT_CHARACTERS
     return answers.Schedules.to(
@@ -127,3 +126,14 @@ def _one(actor: Actor, schedule: Schedule, done: str) -> OneSchedule:
     else:
         message = f"{done} It is {schedule.status}, with no run ahead."
     return OneSchedule.to(actor, message, schedule=summary)
+
+
+def _live_first(found: QuerySet[Schedule], start: int, end: int) -> list[Schedule]:
+    """In two queries, since no index serves a sort by whether a schedule is live."""
+    newest = found.select_related("agent").order_by("-pk")
+    live = newest.filter(status__in=Schedule.LIVE)
+    page = list(live[start:end])
+    if len(page) < end - start:
+        before = start + len(page) if page else live.count()
+        page += newest.exclude(status__in=Schedule.LIVE)[max(start - before, 0) : end - before]
+    return page

@@ -50,6 +50,15 @@ def test_each_result_is_told_with_a_link_back(watch, play, settings):
     assert told("run_number") == [1, 2]
 
 
+@pytest.mark.parametrize(("when", "is_promised"), [("every 10 minutes", True), ("in 10 minutes", False)])
+def test_word_of_a_recovery_is_promised_only_where_another_run_follows(watch, play, when, is_promised):
+    watch(when=when)
+    play(FAIL)
+
+    [body] = told("body")
+    assert ("when it recovers" in body) == is_promised
+
+
 def test_a_long_reply_is_cut_before_the_link(watch, play):
     watch()
     play("word " * 100_000)

@@ -142,6 +142,8 @@ def test_a_list_is_paged_with_the_live_first(rpc, make_schedule):
     first, rest = rpc.call("list_schedules"), rpc.call("list_schedules", offset=15)
     assert (first["total"], first["message"]) == (17, "Showing 15 of 17. For more, give offset 15.")
     assert [each["name"] for each in rest["schedules"]] == ["job0", "job16"]
+    assert [each["name"] for each in rpc.call("list_schedules", offset=16)["schedules"]] == ["job16"]
+    assert rpc.call("list_schedules", offset=17)["schedules"] == []
     assert rpc.call("list_schedules", status="Cancelled")["total"] == 1
     assert rpc.call("list_schedules", q="JOB1")["total"] == 8
 

@@ -173,6 +173,9 @@ class Delivery:
                     await self._session.use_model(self._own_model)
 
     async def _usage(self) -> Usage | None:
+        if not self._is_over():  # A step that we interrupted has its tokens only now.
+            with suppress(AgentError):
+                await self._look()
         spenders = [step for step in self._transcript.steps if "tokens" in step]
         if any(tool["name"] == "subagent" for tool in self._transcript.tools()):
             start = self._transcript.inputs[0]["time"]["created"]

@@ -23,6 +23,7 @@ def test_a_request_for_permission_fails_at_once_and_names_the_tool(spec, model, 
     error = failure(send, replace(spec, permissions=["edit"]))
     assert error.fault is Fault.FINAL
     assert "“shell” (touch denied), which was denied" in str(error)
+    assert error.usage.input_tokens >= 10
     assert is_idle(opencode)
     assert not (opencode.workspace / "denied").exists()
 
