@@ -81,7 +81,7 @@ def set_options(actor: Actor, schedule: Schedule, fields: Mapping[str, Any]) -> 
             setattr(schedule, column, default if fields[name] is None else fields[name])
     if fields.get("notify"):
         schedule.notify = known_channels(actor, fields["notify"])
-    if schedule.agent and fields.keys() & {"agent", "model", "workspace", "budget"}:
+    if schedule.agent and fields.keys() & {"agent", "session", "model", "workspace", "budget"}:
         _check_within_agent(schedule, schedule.agent)
     given = (
         schedule.session_id if schedule.session_mode == Schedule.SessionMode.GIVEN else schedule.session_mode
@@ -122,26 +122,27 @@ def timing_errors() -> Iterator[None]:
 
 def _check_within_agent(schedule: Schedule, agent: Agent) -> None:
     if not agent.allows(schedule.model):
-        allowed = ", ".join(filter(None, [agent.model, *agent.other_models])) or "none"
-        raise Invalid.field(
-            "model", f"'{agent}' doesn't offer '{schedule.model}'. Its models are: {allowed}."
+        offered = ", ".join(filter(None, [agent.model, *agent.other_models]))
+        advice = (
+            f"Its models are: {offered}." if offered else "An administrator can add that to its `models`."
         )
+        raise Invalid.field("model", f"'{agent}' doesn't offer '{schedule.model}'. {advice}")
     check_workspace(agent, schedule.workspace)
-    if schedule.budget and "usd" in schedule.budget and not _has_price(agent, schedule.model):
-        raise Invalid.field(
-            "budget", f"No price is known for '{agent}', so a dollar budget could never be spent. Use tokens."
-        )
+    if schedule.budget and "usd" in schedule.budget and (cause := _why_unpriced(schedule, agent)):
+        raise Invalid.field("budget", f"{cause}, so a dollar budget might never be spent. Use tokens.")
 
 
-def _has_price(agent: Agent, model: str) -> bool:
+def _why_unpriced(schedule: Schedule, agent: Agent) -> str:
     """A model's price is looked up; another agent must have reported a cost before."""
     if agent.kind == Agent.Kind.CHAT:
         from sessions_app.agents.prices import has_price
 
-        return has_price(
-            Spec(agent.name, agent.kind, agent.url, provider=agent.provider), model or agent.model
-        )
-    return Spend.objects.filter(schedule__agent=agent, usd__gt=0).exists()
+        spec = Spec(agent.name, agent.kind, agent.url, provider=agent.provider)
+        return "" if has_price(spec, schedule.model or agent.model) else f"No price is known for '{agent}'"
+    if agent.kind == Agent.Kind.ACP and schedule.session_mode != Schedule.SessionMode.PER_RUN:
+        return f"'{agent}' gives a run's cost only in a fresh session, and this schedule is not per_run"
+    has_reported = Spend.objects.filter(schedule__agent=agent, usd__gt=0).exists()
+    return "" if has_reported else f"'{agent}' has not yet reported the cost of a run"
 
 
 def _duration(seconds: float | None) -> str | None:

@@ -18,7 +18,8 @@ def result_of(run: Run, text: str = "") -> Result:
     error = "" if success else run.reason
     if run.status == Run.Status.MISSED:
         error = f"Missed {run.slots:,} {'slot' if run.slots == 1 else 'slots'}. {error}"
-    summary = "Nothing to report." if quiet else error or (f"(Cut off) {text}" if run.reason else text)
+    said = text.removesuffix(f"[{run.reason}]")
+    summary = "Nothing to report." if quiet else error or (f"(Cut off) {said}" if run.reason else text)
     return Result(
         owner_id=run.owner_id,
         schedule_id=run.schedule_id,

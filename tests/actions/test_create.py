@@ -6,6 +6,7 @@ from django.db import connection
 from scheduling.actions.create import create
 from scheduling.models import Schedule
 from sessions_app.access import Actor
+from sessions_app.agents.protocol import Usage
 from sessions_app.errors import Conflict, Invalid
 from sessions_app.models import Session
 from tests.factories import AgentFactory, SessionFactory, UserFactory
@@ -133,3 +134,16 @@ def test_a_schedule_asked_for_as_finished_or_pending_does_not_start(make_schedul
 def test_a_one_shot_cannot_be_asked_to_run_several_times(make_schedule):
     with pytest.raises(Invalid, match="ends: That happens once"):
         make_schedule("in 5 minutes", ends={"times": 3})
+
+
+def test_a_dollar_budget_needs_a_cost_for_every_run(make_schedule, user, engine, clock):
+    coder = {"agent": AgentFactory(owner=user, kind="acp").name}
+    budget = {"budget": {"usd": 1, "per": "day"}}
+    make_schedule("in 1 minute", **coder)
+    with pytest.raises(Invalid, match="not yet reported"):
+        make_schedule(session="per_run", **coder, **budget)
+    clock.shift(60)
+    engine.deliver(usage=Usage(1, 1, 0.01))
+    with pytest.raises(Invalid, match="fresh session"):
+        make_schedule(**coder, **budget)
+    assert make_schedule(session="per_run", **coder, **budget).budget["usd"] == 1

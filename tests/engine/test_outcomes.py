@@ -145,7 +145,7 @@ def test_a_cut_off_reply_says_so(due, engine):
     due()
     engine.deliver("The first of many", cut_off=True)
     result = Result.objects.get()
-    assert result.summary.startswith("(Cut off)")
+    assert result.summary == "(Cut off) The first of many"
     assert "cut off" in result.text
 
 

@@ -62,16 +62,6 @@ def test_a_queue_without_a_worker_is_named(doctor, agent):
     assert "`meanwhile worker --queue gpu`" in said
 
 
-def test_a_worker_that_names_no_queue_serves_them_all(doctor, agent):
-    agent.queue = "gpu"
-    agent.save()
-    Process.objects.register("worker")
-    passed, said = doctor()
-
-    assert passed, said
-    assert "for every queue" in said
-
-
 def test_agents_that_are_down_or_unreadable_are_named(doctor, user, closed_port):
     AgentFactory(
         owner=user, name="down", url=f"http://127.0.0.1:{closed_port}/", secrets={"api_key": "s3cret"}

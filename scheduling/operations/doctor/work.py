@@ -39,9 +39,6 @@ def check_workers() -> Iterator[Finding]:
     if not workers:
         yield problem("None is running, so no prompt is delivered.", _start("worker"))
         return
-    if not all(worker.queues for worker in workers):
-        yield ok(f"{len(workers)} running, for every queue.")
-        return
     served = {queue for worker in workers for queue in worker.queues}
     yield ok(f"{len(workers)} running, for the queues: {', '.join(sorted(served))}.")
     for queue in Agent.objects.exclude(queue__in=served).values_list("queue", flat=True).distinct():
