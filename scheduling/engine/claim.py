@@ -53,7 +53,8 @@ class Claims:
             candidates = self._candidates(room, now)
             chosen = self._admit(self._in_turn(candidates), room, now)
             runs = self._one_suspect(Run.objects.filter(pk__in=chosen).order_by("pk"))
-            begin(runs, worker_id, now)
+            # Read afresh: the turn ahead of one of these may have ended since `now`.
+            begin(runs, worker_id, timezone.now())
         for run in runs:
             self.held[run.pk] = run
             self.by_owner[run.owner_id] += 1
