@@ -1,7 +1,8 @@
 """Define agents, and try them out."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, cast
 
 from django.db import transaction
@@ -10,7 +11,7 @@ from scheduling.models import Schedule
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.agents import connect
-from sessions_app.agents.protocol import AgentError, Spec
+from sessions_app.agents.protocol import Adapter, AgentError, Spec
 from sessions_app.errors import Conflict, Forbidden, Invalid
 from sessions_app.models import Agent
 from sessions_app.sealing import Unreadable
@@ -22,6 +23,9 @@ from .agent_inputs import AgentEditInput, AgentInput
 
 __all__ = ["create", "delete", "find", "manages", "public", "shown", "summary", "test", "try_out", "update"]
 
+Question = Callable[[Adapter], Awaitable[list[str]]]
+CHECK: Question = methodcaller("check")
+MOST_MODELS = 500
 CHECK_SECONDS = 45
 
 if TYPE_CHECKING:
@@ -80,6 +84,14 @@ def try_out(actor: Actor, data: object, name: str | None = None) -> list[str]:
     return _check(agent)
 
 
+def models_on_offer(actor: Actor, data: object, name: str | None = None) -> list[str]:
+    """A chat server's models, before one is chosen: its test needs one already. Stores nothing."""
+    actor.must_be_admin("test an agent")
+    agent = _managed(actor, name) if name else Agent(owner=actor.user)
+    define(agent, AgentEditInput.read(data))
+    return sorted(_check(agent, methodcaller("list_models")))[:MOST_MODELS]
+
+
 def _managed(actor: Actor, name: str, *, lock: bool = False) -> Agent:
     usable = access.agents(actor)
     agent = names.find(usable.select_for_update(no_key=True) if lock else usable, name)
@@ -107,13 +119,13 @@ def _save(agent: Agent, fields: Mapping[str, Any]) -> "Saved":
     return saved
 
 
-def _check(agent: Agent) -> list[str]:
+def _check(agent: Agent, question: Question = CHECK) -> list[str]:
     try:
         spec = agent.spec()
     except Unreadable as error:
         raise Invalid(str(error)) from None
     try:
-        return [storable(model) for model in asyncio.run(_ask(spec))]
+        return [storable(model) for model in asyncio.run(_ask(spec, question))]
     except AgentError as error:
         cause = str(error)
     except TimeoutError:
@@ -123,9 +135,9 @@ def _check(agent: Agent) -> list[str]:
     raise Invalid(storable(redact(cause, agent.secret_values)))
 
 
-async def _ask(spec: Spec) -> list[str]:
+async def _ask(spec: Spec, question: Question) -> list[str]:
     adapter = connect(spec)
     try:
-        return await asyncio.wait_for(adapter.check(), CHECK_SECONDS)
+        return await asyncio.wait_for(question(adapter), CHECK_SECONDS)
     finally:
         await adapter.close()

@@ -100,11 +100,8 @@ def _lacks_model(form: AgentForm) -> bool:
 
 
 def _try(actor: Actor, form: AgentForm) -> list[str]:
-    if not _lacks_model(form):
-        return agents.try_out(actor, form.to_fields(), form.stored.name if form.stored else None)
-    from scheduling.panel.catalogue import models_on_offer
-
-    return models_on_offer(form.stored or Agent(owner=actor.user), form.to_fields())
+    ask = agents.models_on_offer if _lacks_model(form) else agents.try_out
+    return ask(actor, form.to_fields(), form.stored.name if form.stored else None)
 
 
 def _service(request: HttpRequest) -> str:

@@ -21,13 +21,13 @@ class ChatAdapter:
         self._models: dict[str, Model] = {}
 
     async def send(self, turn: Turn) -> Reply:
-        model = self._model(turn.model or self._spec.model or self._only(await self._list_models()))
+        model = self._model(turn.model or self._spec.model or self._only(await self.list_models()))
         async with self._own_tools(turn.tools) as tools:
             return await Conversation(model, turn, tools).reply()
 
     async def check(self) -> list[str]:
         """Also asks for a few tokens: a list of models may be open to all, and may leave out aliases."""
-        offered = await self._list_models()
+        offered = await self.list_models()
         model = self._model(self._spec.model or self._only(offered))
         async with self._own_tools(()) as tools:
             try:
@@ -51,7 +51,7 @@ class ChatAdapter:
             self._models[name] = Model(self._spec, self._client, name)
         return self._models[name]
 
-    async def _list_models(self) -> list[str]:
+    async def list_models(self) -> list[str]:
         try:
             listed = (await self._client.request("models")).get("data")
         except AgentError as error:
