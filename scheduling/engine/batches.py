@@ -5,14 +5,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 
+from scheduling.models import Run, Schedule, bulk
+
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Owned = TypeVar("Owned", Run, Schedule)
 
 SIZE = 250
 # The database is away, busy or full: no row is to blame, and the same write will succeed later.
@@ -35,14 +38,14 @@ def breathe() -> None:
         time.sleep(0.002)
 
 
-def fairly(rows: QuerySet[Any, T], owner: Callable[[T], int], size: int = SIZE) -> list[T]:
+def fairly(rows: QuerySet[Owned], size: int = SIZE) -> list[Owned]:
     """The first rows and, where more are waiting, the first few of the owners that those leave out."""
-    found = batch = list(rows[:size])
+    found = batch = bulk.read(rows[:size])
     for _ in range(4):
         if len(batch) < size:
             break
         size = SIZE // 10
-        batch = list(rows.exclude(owner__in={owner(row) for row in found})[:size])
+        batch = bulk.read(rows.exclude(owner__in={row.owner_id for row in found})[:size])
         found = found + batch
     return found
 

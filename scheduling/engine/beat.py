@@ -44,9 +44,9 @@ class Beat(DatabaseScheduler):
         try:
             self.every(HEARTBEAT_SECONDS, self.keep_watch)
             sleep = self.fire() if settings.MEANWHILE_SCHEDULES else LONGEST_SLEEP
+            self.wake_workers()
             self.every(1, tick.miss_late_runs)
             self.every(1, tick.expire_held)
-            self.wake_workers()
             self.every(1, self.housekeep)
         except Exception as error:
             batches.reconnect(error, "Beat")
@@ -80,6 +80,9 @@ class Beat(DatabaseScheduler):
     def wake_workers(self) -> None:
         now = timezone.now()
         if not Run.objects.filter(ready_at__lte=now).exists():
+            return
+        if not settings.REDIS_URL:
+            deliver()  # The one worker is in this process, and the in-process broker is only polled.
             return
         # Only the queues that a worker reads: in any other, messages would pile up without end.
         for queue in set().union(*Process.objects.values_list("queues", flat=True)):

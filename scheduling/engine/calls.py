@@ -2,30 +2,43 @@
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import uvloop
 
 from scheduling.transitions.outcome import Ending, Outcome
 from sessions_app.agents.protocol import Fault
 
+from . import batches
 from .adapters import Adapters
 from .turn import Call, attempt
 
+# Calls start a few with each turn of the loop, so that they reuse the connections of those that have ended.
+STARTS_A_TURN = 16
+
 
 class Calls:
-    """Its methods may be called from any thread. `on_outcome` is called on the loop's, once for each call."""
+    """Its methods may be called from any thread. The callbacks are called on the loop's."""
 
-    def __init__(self, on_outcome: Callable[[Outcome], None]) -> None:
+    def __init__(self, on_outcome: Callable[[Outcome], None], on_room: Callable[[], None]) -> None:
         self.on_outcome = on_outcome
+        self.on_room = on_room
+        self.unstarted: deque[Call] = deque()
         self.adapters = Adapters()
         self.tasks: dict[int, asyncio.Task[Outcome]] = {}
         self.stopped: dict[int, tuple[Ending, str]] = {}
         self.loop = uvloop.new_event_loop()
         threading.Thread(target=self.loop.run_forever, name="calls", daemon=True).start()
 
+    @property
+    def has_room(self) -> bool:
+        """A claimed run counts as sent, so a worker claims no further ahead than this."""
+        return len(self.unstarted) < batches.SIZE
+
     def start(self, calls: Sequence[Call]) -> None:
-        self.loop.call_soon_threadsafe(self._start, calls)
+        self.loop.call_soon_threadsafe(self._line_up, calls)
 
     def stop(self, run_ids: Sequence[int], ending: Ending, reason: str = "") -> None:
         self.loop.call_soon_threadsafe(self._stop, run_ids, ending, reason)
@@ -35,12 +48,28 @@ class Calls:
         closing.result(timeout=5)
         self.loop.call_soon_threadsafe(self.loop.stop)
 
-    def _start(self, calls: Sequence[Call]) -> None:
-        for call in calls:
+    def _line_up(self, calls: Sequence[Call]) -> None:
+        if not self.unstarted:
+            self.loop.call_soon(self._start_some)
+        self.unstarted.extend(calls)
+
+    def _start_some(self) -> None:
+        had_room = self.has_room
+        self._start(min(len(self.unstarted), STARTS_A_TURN))
+        if self.unstarted:
+            self.loop.call_soon(self._start_some)
+        if self.has_room and not had_room:
+            self.on_room()
+
+    def _start(self, count: int) -> None:
+        for _ in range(count):
+            call = self.unstarted.popleft()
             task = self.tasks[call.run.pk] = self.loop.create_task(attempt(call, self.adapters))
-            task.add_done_callback(lambda task, call=call: self._done(call, task))  # type: ignore[misc]
+            task.add_done_callback(partial(self._done, call))
 
     def _stop(self, run_ids: Sequence[int], ending: Ending, reason: str) -> None:
+        if run_ids:
+            self._start(len(self.unstarted))
         for pk in run_ids:
             # Only once: a second cancellation would cut short the agent's own clean-up.
             if pk in self.tasks and pk not in self.stopped:

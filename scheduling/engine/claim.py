@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import zip_longest
-from operator import itemgetter
 
 from django.db.models import Count, Q
 from django.utils import timezone
@@ -18,8 +17,6 @@ from . import batches
 
 # The part of a worker's capacity that one owner may fill, so that another's run can always start.
 OWNER_SHARE = 0.9
-
-Candidate = tuple[int, int, int]  # The ids of a run, its owner and its agent.
 
 
 def is_suspect(run: Run) -> bool:
@@ -50,9 +47,9 @@ class Claims:
         if room <= 0 or not Run.objects.filter(ready_at__lte=now).exists():
             return []
         with batches.writing():
-            candidates = self._candidates(room, now)
-            chosen = self._admit(self._in_turn(candidates), room, now)
-            runs = self._one_suspect(Run.objects.filter(pk__in=chosen).order_by("pk"))
+            candidates, is_limited = self._candidates(room, now)
+            allowances = _allowances(now, lock={run.agent_id for run in candidates}) if is_limited else {}
+            runs = self._one_suspect(self._admit(self._in_turn(candidates), room, allowances))
             # Read afresh: the turn ahead of one of these may have ended since `now`.
             begin(runs, worker_id, timezone.now())
         for run in runs:
@@ -73,37 +70,39 @@ class Claims:
     def share(self) -> int:
         return max(int(self.capacity * OWNER_SHARE), 1)
 
-    def _candidates(self, room: int, now: datetime) -> list[Candidate]:
-        closed = [pk for pk, free in _allowances(now).items() if free <= 0]
+    def _candidates(self, room: int, now: datetime) -> tuple[list[Run], bool]:
+        """Locked runs that may start, and whether any agent has a limit."""
+        allowances = _allowances(now)
+        closed = [pk for pk, free in allowances.items() if free <= 0]
         closed += Agent.objects.exclude(queue__in=self.queues).values_list("pk", flat=True)
-        startable = (
-            Run.objects.startable(now)
-            .exclude(agent__in=closed)
-            .exclude(owner__in=[owner for owner, count in self.by_owner.items() if count >= self.share])
-            .exclude(pk__in=self.waiting_suspects)
-            .order_by("ready_at", "pk")
-            .select_for_update(skip_locked=True)
-        )
-        return batches.fairly(startable.values_list("pk", "owner", "agent"), itemgetter(1), room)
+        full = [owner for owner, count in self.by_owner.items() if count >= self.share]
+        startable = Run.objects.startable(now).order_by("ready_at", "pk").select_for_update(skip_locked=True)
+        for column, ids in {"agent": closed, "owner": full, "pk": self.waiting_suspects}.items():
+            if ids:
+                startable = startable.exclude(**{f"{column}__in": ids})
+        return batches.fairly(startable, room), bool(allowances)
 
-    def _in_turn(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def _in_turn(self, candidates: Sequence[Run]) -> list[Run]:
         """One of each owner's, then the next of each, starting with whoever was served longest ago."""
         lines = defaultdict(list)
-        for candidate in candidates:
-            lines[candidate[1]].append(candidate)
+        for run in candidates:
+            lines[run.owner_id].append(run)
         order = sorted(lines, key=lambda owner: self.last_served[owner])
-        return [each for round_ in zip_longest(*(lines[owner] for owner in order)) for each in round_ if each]
+        return [run for round_ in zip_longest(*(lines[owner] for owner in order)) for run in round_ if run]
 
-    def _admit(self, candidates: Sequence[Candidate], room: int, now: datetime) -> list[int]:
-        allowances = _allowances(now, lock={agent for _, _, agent in candidates})
-        by_owner = self.by_owner.copy()
-        admitted: list[int] = []
-        for pk, owner, agent in candidates:
-            if len(admitted) < room and by_owner[owner] < self.share and allowances.get(agent, 1) > 0:
-                admitted.append(pk)
-                by_owner[owner] += 1
-                if agent in allowances:
-                    allowances[agent] -= 1
+    def _admit(self, candidates: Sequence[Run], room: int, allowances: dict[int | None, int]) -> list[Run]:
+        by_owner, share = self.by_owner.copy(), self.share
+        admitted: list[Run] = []
+        for run in candidates:
+            if (
+                len(admitted) < room
+                and by_owner[run.owner_id] < share
+                and allowances.get(run.agent_id, 1) > 0
+            ):
+                admitted.append(run)
+                by_owner[run.owner_id] += 1
+                if run.agent_id in allowances:
+                    allowances[run.agent_id] -= 1
         return admitted
 
     def _one_suspect(self, runs: Collection[Run]) -> list[Run]:
@@ -113,15 +112,17 @@ class Claims:
         return [run for run in runs if run.pk not in self.waiting_suspects and run.pk not in self.held]
 
 
-def _allowances(now: datetime, lock: Collection[int] | None = None) -> dict[int, int]:
+def _allowances(now: datetime, lock: Collection[int | None] | None = None) -> dict[int | None, int]:
     """How many more calls each limited agent may take. With `lock`, for those agents, and exactly."""
     limited = Agent.objects.filter(Q(max_concurrency__isnull=False) | Q(ramp__isnull=False))
     if lock is not None:
         limited = limited.filter(pk__in=lock).order_by("pk").select_for_update(no_key=True)
-    allowances = {
+    allowances: dict[int | None, int] = {
         pk: 0 if held_until and held_until > now else min(filter(None, limits))
         for pk, held_until, *limits in limited.values_list("pk", "held_until", "max_concurrency", "ramp")
     }
+    if not allowances:
+        return {}
     running = Run.objects.running().filter(agent__in=allowances).values_list("agent").annotate(Count("pk"))
     for agent, count in running:
         allowances[agent] -= count

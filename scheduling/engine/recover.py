@@ -15,7 +15,8 @@ from .record import record
 
 logger = logging.getLogger(__name__)
 
-DEAD_AFTER = 20
+# Leaves room within the promised 30 s to wait out a frozen process's locks, which last 10 s.
+DEAD_AFTER = 15
 SILENT_AFTER = 2.5 * HEARTBEAT_SECONDS
 # After a longer gap between two looks, it is we or the database who were away, and it doesn't count.
 LOOKED_AWAY_AFTER = 5

@@ -2,7 +2,6 @@
 
 import gc
 import resource
-from importlib import import_module
 from typing import Any
 
 from celery import signals
@@ -29,8 +28,6 @@ def deliver() -> None:
 def start_worker(**_: Any) -> None:
     """Not at `worker_ready`, which waits for the broker."""
     global worker
-    for module in settings.MEANWHILE_CALLBACKS:
-        import_module(module)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = max(soft, OPEN_FILES, 2 * settings.MEANWHILE_WORKER_CAPACITY)
     resource.setrlimit(

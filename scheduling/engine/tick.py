@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from operator import attrgetter
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -37,7 +36,7 @@ def fire_due(silent_workers: Collection[int] = ()) -> int:
 
     try:
         with batches.writing():
-            schedules = batches.fairly(due, attrgetter("owner_id"))
+            schedules = batches.fairly(due)
             fire(schedules, now, silent_workers)
     except batches.OUTAGE:
         raise

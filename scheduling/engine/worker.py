@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from django.db import connection
+from django.utils import timezone
 
 from scheduling.models import Process, Run
 from scheduling.models.process import HEARTBEAT_SECONDS
@@ -26,12 +27,14 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 1
 # How long a stopped call has to end its agent's work, and its outcome to be written.
 CLEAN_UP_SECONDS = 6
+# How long an answer waits for others that are on their way, to be written with them.
+LINGER_SECONDS = 0.03
 
 
 class Worker:
     def __init__(self, queues: Sequence[str], capacity: int) -> None:
         self.claims = Claims(queues, capacity)
-        self.calls = Calls(self._finished)
+        self.calls = Calls(self._finished, self.wake)
         self.outcomes: deque[Outcome] = deque()
         self.process: Process | None = None
         self.claiming = True
@@ -79,7 +82,7 @@ class Worker:
 
     def _finished(self, outcome: Outcome) -> None:
         self.outcomes.append(outcome)
-        if not self.work.is_set():
+        if len(self.outcomes) in {1, batches.SIZE, len(self.claims.held)}:
             self.wake()
 
     def _repeat(self, name: str, step: Callable[[], None]) -> None:
@@ -108,14 +111,15 @@ class Worker:
         self.closed.wait(HEARTBEAT_SECONDS)
 
     def _deliver(self) -> None:
-        self.work.wait(POLL_SECONDS)
+        self.work.wait(LINGER_SECONDS if self.outcomes else POLL_SECONDS)
         self.work.clear()
         if self.process is None:
             return
         worker_id = self.process.pk
         if time.monotonic() - self.polled_at >= POLL_SECONDS:
             self._reconcile(worker_id)
-        self._record()
+        if self._is_time_to_record():
+            self._record()
         # Twice, because the first batch can be all one agent's, and hide the others' runs behind its limit.
         if self._take(worker_id) and self._take(worker_id):
             self.wake()
@@ -123,7 +127,7 @@ class Worker:
     def _take(self, worker_id: int) -> bool:
         self.is_taking = True
         try:
-            runs = self.claims.take(worker_id) if self.claiming else []
+            runs = self.claims.take(worker_id) if self.claiming and self.calls.has_room else []
             if runs:
                 self._send(runs)
                 batches.breathe()
@@ -138,6 +142,14 @@ class Worker:
             self.claims.drop([run.pk for run in runs])
             raise
         self.calls.start(calls)
+
+    def _is_time_to_record(self) -> bool:
+        if len(self.outcomes) >= min(batches.SIZE, len(self.claims.held)):
+            return True
+        return (
+            bool(self.outcomes)
+            and abs(timezone.now() - self.outcomes[0].at).total_seconds() >= LINGER_SECONDS
+        )
 
     def _record(self) -> None:
         """Write the answers that are in. They stay in hand until they are committed."""

@@ -11,6 +11,8 @@ from .process import Process
 from .schedule import DEFAULT_RETRY, DEFAULT_TIMEOUT_SECONDS, Schedule
 
 LATE_AFTER = timedelta(seconds=60)
+# A run that could have started this long ago, and hasn't, is held up by something other than its own work.
+STALLED_AFTER = timedelta(seconds=5)
 UNSUCCESSFUL = Q(finished_at__isnull=False) & ~Q(status="succeeded")
 
 
@@ -32,6 +34,9 @@ class RunQuerySet(models.QuerySet["Run"]):
         clear = ~Exists(ahead.filter(session=OuterRef("session"))) & ~Exists(
             ahead.filter(schedule=OuterRef("schedule"))
         )
+        # After downtime, a slot that was left waiting is about to give its place to the latest one.
+        overdue = Schedule.objects.filter(pk=OuterRef("schedule"), next_run_at__lte=now)
+        clear &= Q(due_at__gte=now - STALLED_AFTER) | Q(slots=0) | ~Exists(overdue)
         found = self.filter(
             Q(started_at__isnull=False) | clear, Q(start_by=None) | Q(start_by__gte=now), ready_at__lte=now
         )

@@ -22,7 +22,8 @@ def begin(runs: Sequence[Run], worker_id: int, now: datetime) -> None:
 
 
 def prompt_of(run: Run, now: datetime) -> Message:
-    return Message(
+    return bulk.new(
+        Message,
         session_id=run.session_id or 0,
         key=run.message_id,
         turn=run.pk,

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from scheduling import spend
-from scheduling.models import Run, Schedule
+from scheduling.models import Run, Schedule, bulk
+from scheduling.models.run import STALLED_AFTER
 from scheduling.timing import Due, TimingError
 
 from . import ledger, standing, states
 from .ledger import Gap, Ledger
 from .outcome import Ending
-
-# A run that could have started this long ago, and hasn't, is held up by something other than its own work.
-STALLED_AFTER = timedelta(seconds=5)
 
 
 def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collection[int] = ()) -> None:
@@ -98,10 +96,12 @@ def _live_runs(schedule_ids: Collection[int]) -> tuple[dict[int | None, list[Run
     """Each schedule's unfinished runs, and the one, now locked, that a newer slot may replace."""
     live = defaultdict(list)
     unstarted = {}
-    for run in Run.objects.live().filter(schedule__in=schedule_ids):
+    for run in bulk.read(Run.objects.live().filter(schedule__in=bulk.ids(schedule_ids))):
         live[run.schedule_id].append(run)
         if _unstarted_slot(run):
             unstarted[run.pk] = run
+    if not unstarted:
+        return live, {}
     # One that is locked is being claimed at this moment.
     ours = Run.objects.filter(pk__in=unstarted, status=Run.Status.QUEUED).select_for_update(skip_locked=True)
     return live, {unstarted[pk].schedule_id: unstarted[pk] for pk in ours.values_list("pk", flat=True)}

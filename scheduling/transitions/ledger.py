@@ -54,7 +54,7 @@ class Ledger:
             number__gte=F("schedule__last_number") - 1,
             status__in=[Run.Status.MISSED, Run.Status.SKIPPED],
         )
-        self.gaps = {(row.schedule_id, row.number): row for row in latest}
+        self.gaps = {(row.schedule_id, row.number): row for row in bulk.read(latest)} if with_gaps else {}
         self.new_runs: list[Run] = []
         self.new_gaps: list[Run] = []
         self.changed: dict[int, Run] = {}

@@ -4,7 +4,6 @@ import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any
 
 from django.utils import timezone
 
@@ -37,12 +36,6 @@ class Outcome:
     usage: Usage | None = None
     retry_after: float | None = None
     at: datetime = field(default_factory=timezone.now)
-
-    def of(self, changes: dict[str, Any]) -> "Outcome":
-        """This outcome, of a copy of its run with the given columns changed."""
-        run = Run.__new__(Run)
-        vars(run).update(vars(self.run), **changes)
-        return Outcome(run, self.kind, self.reason, self.text, self.usage, self.retry_after, self.at)
 
 
 def apply(outcome: Outcome, agent: Agent | None) -> None:

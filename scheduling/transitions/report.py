@@ -20,7 +20,8 @@ def result_of(run: Run, text: str = "") -> Result:
         error = f"Missed {run.slots:,} {'slot' if run.slots == 1 else 'slots'}. {error}"
     said = text.removesuffix(f"[{run.reason}]")
     summary = "Nothing to report." if quiet else error or (f"(Cut off) {said}" if run.reason else text)
-    return Result(
+    return bulk.new(
+        Result,
         owner_id=run.owner_id,
         schedule_id=run.schedule_id,
         run_id=run.pk,

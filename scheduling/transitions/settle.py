@@ -1,6 +1,7 @@
 """Record how attempts ended: on the run, in its session, on its schedule and for its owner."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from django.db.models import F
@@ -21,7 +22,9 @@ PERMANENT_FAILURES = 3
 # An agent that resumes after a limit starts with one call at once, and gains one with each success.
 FULL_SPEED = 32
 # What a person may have changed on a run while its agent worked.
-MEANWHILE = ["schedule_id", "session_id", "agent_id", "tool_started", "cancel_requested", "last_attempt"]
+MEANWHILE = ["schedule", "session", "agent", "tool_started", "cancel_requested", "last_attempt"]
+COUNTS = ["run_count", "last_run_at", "failures"]
+CONSULTED = [*COUNTS, "status", "next_run_at", "notify", "budget", "zone"]
 USAGE = ["input_tokens", "output_tokens", "cost_usd"]
 HAPPENINGS: dict[str, str] = {
     Run.Status.RETRYING: "retry",
@@ -32,8 +35,8 @@ HAPPENINGS: dict[str, str] = {
 
 def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
     """Record those outcomes whose attempts are still open. The rest are late writes, and are refused."""
-    locked = Schedule.objects.filter(pk__in=[o.run.schedule_id or 0 for o in outcomes]).order_by("pk")
-    schedules = {schedule.pk: schedule for schedule in locked.select_for_update(no_key=True)}
+    locked = Schedule.objects.filter(pk__in=bulk.ids(o.run.schedule_id for o in outcomes)).order_by("pk")
+    schedules = {row.pk: row for row in bulk.read(locked.select_for_update(no_key=True), CONSULTED)}
     outcomes = _still_ours(outcomes, worker_id)
     agents = Agent.objects.in_bulk({outcome.run.agent_id for outcome in outcomes})
 
@@ -60,12 +63,13 @@ def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
 
 def _still_ours(outcomes: Sequence[Outcome], worker_id: int) -> list[Outcome]:
     """Those outcomes, each with a fresh copy of its run, so that a batch that fails can be tried again."""
-    rows = Run.objects.filter(pk__in=[o.run.pk for o in outcomes]).order_by("pk").select_for_update()
-    current = {row[:3]: row[3:] for row in rows.values_list("pk", "worker", "attempt_started_at", *MEANWHILE)}
+    rows = Run.objects.filter(pk__in=bulk.ids(o.run.pk for o in outcomes)).order_by("pk").select_for_update()
+    stored = bulk.read(rows, ["worker", "attempt_started_at", *MEANWHILE])
+    current = {(row.pk, row.worker_id, row.attempt_started_at): row for row in stored}
     ours = []
     for outcome in outcomes:
-        if changes := current.get((outcome.run.pk, worker_id, outcome.run.attempt_started_at)):
-            ours.append(outcome.of(dict(zip(MEANWHILE, changes, strict=True))))
+        if row := current.get((outcome.run.pk, worker_id, outcome.run.attempt_started_at)):
+            ours.append(replace(outcome, run=bulk.changed(outcome.run, vars(row))))
     return ours
 
 
@@ -77,7 +81,8 @@ def _add_usage(run: Run, usage: Usage | None) -> None:
 
 def _reply(outcome: Outcome) -> Message:
     run = outcome.run
-    return Message(
+    return bulk.new(
+        Message,
         session_id=run.session_id or 0,
         key=f"{run.message_id}:reply",
         turn=run.pk,
@@ -118,7 +123,7 @@ def _count(finished: Sequence[Outcome], schedules: Mapping[int, Schedule], now: 
             reason = f"It failed {schedule.failures} times in a row: {outcome.reason}"
             account_for_due_slots(schedule, now)
             standing.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
-    bulk.update(schedules.values(), ["run_count", "last_run_at", "failures"])
+    bulk.update(schedules.values(), COUNTS)
 
 
 def _enforce_budgets(schedules: Mapping[int, Schedule], now: datetime) -> None:

@@ -85,9 +85,9 @@ def complete_spent(schedules: Iterable[Schedule]) -> None:
     spent = {s.pk: s for s in schedules if s.next_run_at is None and s.status == Schedule.Status.ACTIVE}
     if not spent:
         return
-    for busy in Run.objects.live().filter(schedule__in=spent).values_list("schedule", flat=True):
+    for busy in Run.objects.live().filter(schedule__in=bulk.ids(spent)).values_list("schedule", flat=True):
         spent.pop(busy, None)
     for schedule in spent.values():
         schedule.status = Schedule.Status.COMPLETED
     bulk.update(spent.values(), ["status"])
-    bulk.insert([Event(schedule_id=pk, kind=Event.Kind.COMPLETED) for pk in spent])
+    bulk.insert([bulk.new(Event, schedule_id=pk, kind=Event.Kind.COMPLETED) for pk in spent])

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from scheduling.models import Run, Schedule
+from scheduling.models import Run, Schedule, bulk
 from scheduling.models.run import LATE_AFTER
 from scheduling.signals import Happening
 
@@ -18,7 +18,8 @@ def queue(schedule: Schedule, trigger: str, due_at: datetime) -> Run:
     """A schedule's next run, with its own copy of the prompt."""
     number = next_number(schedule)
     is_slot = trigger == Run.Trigger.SLOT
-    return Run(
+    return bulk.new(
+        Run,
         owner_id=schedule.owner_id,
         schedule_id=schedule.pk,
         session_id=schedule.session_id,

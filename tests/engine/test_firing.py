@@ -202,3 +202,13 @@ def test_every_slot_is_accounted_for_whatever_happens(make_schedule, engine, clo
     assert {(r.pk, r.slots) for r in missed} == set(
         Result.objects.filter(status="missed").values_list("run", "slots")
     )
+
+
+def test_a_worker_that_starts_before_beat_makes_no_second_catch_up(make_schedule, engine, clock):
+    schedule = make_schedule("every 1m")
+    clock.shift(60)
+    engine.tick()
+    clock.shift(600)
+    assert engine.claim() == []
+    engine.deliver()
+    assert history(schedule) == [("missed", 1), ("missed", 9), ("succeeded", 1)]

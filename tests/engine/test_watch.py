@@ -21,8 +21,8 @@ def watch_for(monkeypatch):
     return watch_for
 
 
-def test_a_worker_is_dead_after_twenty_silent_seconds(engine, watch_for):
-    assert watch_for(20).silent == {engine.process.pk}
+def test_a_worker_is_dead_after_fifteen_silent_seconds(engine, watch_for):
+    assert watch_for(15).silent == {engine.process.pk}
     assert Process.objects.exists()
     watch_for(1)
     assert not Process.objects.exists()
@@ -39,11 +39,11 @@ def test_a_worker_that_beats_lives_whatever_its_clock_says(engine, watch_for, cl
 
 def test_an_outage_or_a_sleep_makes_no_worker_look_dead(engine, watch_for):
     watch_for(3)
-    watch_for(15, away=3600)
+    watch_for(10, away=3600)
     assert Process.objects.exists()
 
 
 def test_repeated_outages_do_not_put_off_recovery_for_ever(engine, watch_for):
     for _ in range(3):
-        watch_for(10, away=60)
+        watch_for(7, away=60)
     assert not Process.objects.exists()

@@ -1,4 +1,4 @@
-"""The 30 s bound on recovery, with the real 20 s of watching, is held by tests/soak/test_soak.py."""
+"""The 30 s bound on recovery, with the real 15 s of watching, is held by tests/soak/test_soak.py."""
 
 import time
 from functools import partial

@@ -40,7 +40,7 @@ def around(module, name, *, before=None, after=None):
 
 
 def tick_on_demand(self, tick=beat.Beat.tick):
-    """Spare the test the 20 s: give up on the processes that it names, or on all after a shorter time."""
+    """Spare the test the 15 s: give up on the processes that it names, or on all after a shorter time."""
     shorter = FOLDER / "dead_after"
     recover.DEAD_AFTER = float(shorter.read_text() or DEAD_AFTER) if shorter.exists() else DEAD_AFTER
     for order in FOLDER.glob("dead-*"):
