@@ -61,7 +61,7 @@ class Environment:
             return {}
         try:
             if value.startswith(("postgres://", "postgresql://", "sqlite://")):
-                return dict(environ.Env.db_url_config(value))
+                return dict(environ.Env.db_url_config(value))  # type: ignore[no-untyped-call]
         except ValueError:
             pass
         # Without the value, which holds a password.

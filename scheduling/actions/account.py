@@ -1,5 +1,8 @@
 """A user's own settings."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.db import transaction
 from rest_framework import serializers
 
@@ -27,7 +30,7 @@ class AccountInput(Input):
 def update(actor: Actor, data: object) -> User:
     actor.must_be_person("change the account's settings")
     fields, user = AccountInput.read(data), actor.user
-    readers = {
+    readers: dict[str, Callable[[Any], Any]] = {
         "timezone": lambda zone: zone or "",
         "default_agent": lambda name: _agent(actor, name) if name else None,
         "notify": lambda notify: known_channels(actor, notify) if notify else None,

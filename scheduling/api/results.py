@@ -94,7 +94,7 @@ def _of_schedule(call: Call, name: str) -> QuerySet[models.Result]:
 
 
 def _list(call: Call, found: QuerySet[models.Result], *, is_all: bool = False) -> Results:
-    flags = {name: call.query[name] for name in ("read", "success") if name in call.query}
+    flags: dict[str, bool] = {name: call.query[name] for name in ("read", "success") if name in call.query}
     count = partial(visible.count_results, call.actor, flags) if is_all and "q" not in call.query else None
     rows, paging = page(call, search.results(found.filter(**flags), call.query.get("q", "")), count=count)
     named = models.Schedule.objects.filter(pk__in={row.schedule_id for row in rows})

@@ -32,6 +32,7 @@ class Beat(DatabaseScheduler):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.watch = Watch()
         self.process: Process | None = None
+        self.queues: set[str] = set()
         self.next_time: dict[str, float] = {}
         self.broker_paused_until = 0.0
         self.is_set_up = False
@@ -42,20 +43,26 @@ class Beat(DatabaseScheduler):
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         try:
-            self.every(HEARTBEAT_SECONDS, self.keep_watch)
+            if not self.watch.is_current:
+                self.keep_watch()
             sleep = self.fire() if settings.MEANWHILE_SCHEDULES else LONGEST_SLEEP
-            self.wake_workers()
-            self.every(1, tick.miss_late_runs)
-            self.every(1, tick.expire_held)
-            self.every(1, self.housekeep)
+            wake_at = time.monotonic() + sleep
+            if sleep == 0 or Run.objects.filter(ready_at__lte=timezone.now()).exists():
+                self.wake_workers()
+                batches.breathe()
+            # Chores give way to firing, but not for long.
+            patience = 0 if sleep == LONGEST_SLEEP else 0.5
+            self.every(HEARTBEAT_SECONDS, self.keep_watch, patience)
+            for chore in (tick.miss_late_runs, tick.expire_held, self.housekeep):
+                self.every(1, chore, patience)
         except Exception as error:
             batches.reconnect(error, "Beat")
             return 0.5
-        return sleep
+        return max(wake_at - time.monotonic(), 0)
 
-    def every(self, seconds: float, step: Callable[[], None]) -> None:
+    def every(self, seconds: float, step: Callable[[], None], patience: float) -> None:
         name = step.__name__
-        if time.monotonic() >= self.next_time.get(name, 0):
+        if time.monotonic() >= self.next_time.get(name, 0) + patience:
             self.next_time[name] = time.monotonic() + seconds
             step()
 
@@ -65,10 +72,8 @@ class Beat(DatabaseScheduler):
         wait = (due - timezone.now()).total_seconds() if due else LONGEST_SLEEP
         if wait > 0:
             return min(wait, LONGEST_SLEEP)
-        if tick.fire_due(self.watch.silent):
-            batches.breathe()
-            return 0
-        return 0.01  # What is due is locked by someone else.
+        # If none is fired, what is due is locked by someone else.
+        return 0 if tick.fire_due(self.watch.silent) else 0.01
 
     def keep_watch(self) -> None:
         """Our own heartbeat comes first: on a disk too full for it, a worker's silence says nothing."""
@@ -76,18 +81,15 @@ class Beat(DatabaseScheduler):
             if not (self.process and self.process.beat()):
                 self.process = Process.objects.register(Process.Role.BEAT)
         self.watch.look()
+        self.queues = set().union(*Process.objects.values_list("queues", flat=True))
 
     def wake_workers(self) -> None:
-        now = timezone.now()
-        if not Run.objects.filter(ready_at__lte=now).exists():
-            return
         if not settings.REDIS_URL:
             deliver()  # The one worker is in this process, and the in-process broker is only polled.
             return
         # Only the queues that a worker reads: in any other, messages would pile up without end.
-        for queue in set().union(*Process.objects.values_list("queues", flat=True)):
-            if Run.objects.filter(ready_at__lte=now, agent__queue=queue).exists():
-                self.publish(partial(deliver.apply_async, queue=queue, expires=2))
+        for queue in self.queues:
+            self.publish(partial(deliver.apply_async, queue=queue, expires=2))
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         self.publish(partial(self.apply_async, entry, advance=False))

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from scheduling.models import Run
+from scheduling.models import Run, bulk
 from scheduling.transitions.begin import begin
 from scheduling.transitions.outcome import LOSSES_ALLOWED, Ending
 from sessions_app.models import Agent
@@ -116,7 +116,7 @@ def _allowances(now: datetime, lock: Collection[int | None] | None = None) -> di
     """How many more calls each limited agent may take. With `lock`, for those agents, and exactly."""
     limited = Agent.objects.filter(Q(max_concurrency__isnull=False) | Q(ramp__isnull=False))
     if lock is not None:
-        limited = limited.filter(pk__in=lock).order_by("pk").select_for_update(no_key=True)
+        limited = limited.filter(pk__in=bulk.ids(lock)).order_by("pk").select_for_update(no_key=True)
     allowances: dict[int | None, int] = {
         pk: 0 if held_until and held_until > now else min(filter(None, limits))
         for pk, held_until, *limits in limited.values_list("pk", "held_until", "max_concurrency", "ramp")

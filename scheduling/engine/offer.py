@@ -24,12 +24,13 @@ UNSURE = (
 def tools_for(run: Run) -> list[Tool]:
     """Thousands of turns start at once and few call a tool, so nothing is read until one does."""
     return [
-        Tool(tool.name, tool.description, tool.input_schema, partial(_call, run, tool)) for tool in _tools()
+        Tool(tool.name, tool.description, tool.input_schema, partial(_call, run, tool))
+        for tool in definitions()
     ]
 
 
 @cache
-def _tools() -> Sequence["SchedulingTool"]:
+def definitions() -> Sequence["SchedulingTool"]:
     from scheduling.tools import TOOLS  # Only a worker with a chat agent pays for pydantic.
 
     return list(TOOLS.values())

@@ -37,10 +37,14 @@ class Watch:
         self.looked_at: float | None = None
         self.silent: set[int] = set()
 
+    @property
+    def is_current(self) -> bool:
+        return self.looked_at is not None and monotonic() - self.looked_at < LOOKED_AWAY_AFTER
+
     def look(self) -> None:
         pulses = dict(Process.objects.values_list("pk", "pulse"))
         now = monotonic()
-        watching = self.looked_at is not None and now - self.looked_at < LOOKED_AWAY_AFTER
+        watching = self.is_current
         before = self.sightings
         if self.looked_at is not None and not watching:
             away = now - self.looked_at

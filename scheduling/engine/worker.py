@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 
 from django.db import connection
 from django.utils import timezone
@@ -15,7 +16,7 @@ from scheduling.transitions.outcome import Ending, Outcome
 from sessions_app.agents import adapter_class
 from sessions_app.models import Agent
 
-from . import batches
+from . import batches, offer
 from .calls import Calls
 from .claim import Claims
 from .record import first_batch, record
@@ -108,6 +109,8 @@ class Worker:
         # Here, so that the first call to a kind of agent doesn't hold up the event loop with its imports.
         for kind in Agent.objects.values_list("kind", flat=True).distinct():
             adapter_class(kind)
+            if kind == Agent.Kind.CHAT:
+                offer.definitions()
         self.closed.wait(HEARTBEAT_SECONDS)
 
     def _deliver(self) -> None:
@@ -116,13 +119,13 @@ class Worker:
         if self.process is None:
             return
         worker_id = self.process.pk
-        if time.monotonic() - self.polled_at >= POLL_SECONDS:
-            self._reconcile(worker_id)
         if self._is_time_to_record():
             self._record()
         # Twice, because the first batch can be all one agent's, and hide the others' runs behind its limit.
         if self._take(worker_id) and self._take(worker_id):
             self.wake()
+        if time.monotonic() - self.polled_at >= POLL_SECONDS:
+            self._reconcile(worker_id)
 
     def _take(self, worker_id: int) -> bool:
         self.is_taking = True
@@ -146,10 +149,8 @@ class Worker:
     def _is_time_to_record(self) -> bool:
         if len(self.outcomes) >= min(batches.SIZE, len(self.claims.held)):
             return True
-        return (
-            bool(self.outcomes)
-            and abs(timezone.now() - self.outcomes[0].at).total_seconds() >= LINGER_SECONDS
-        )
+        waited = timezone.now() - self.outcomes[0].at if self.outcomes else timedelta()
+        return abs(waited.total_seconds()) >= LINGER_SECONDS
 
     def _record(self) -> None:
         """Write the answers that are in. They stay in hand until they are committed."""

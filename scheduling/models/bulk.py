@@ -45,9 +45,12 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
     fields = [f for f in rows.model._meta.concrete_fields if f.primary_key or not names or f.name in names]
     attnames = [field.attname for field in fields]
     try:
-        query, parameters = rows.values_list(*attnames).query.sql_with_params()
+        query, parameters = rows.values_list("pk").query.sql_with_params()
     except EmptyResultSet:
         return []
+    # The ORM takes longer to list forty columns than the database takes to answer.
+    columns = ", ".join(f'"{rows.model._meta.db_table}"."{name}"' for name in attnames)
+    query = f"SELECT {columns} FROM {query.partition(' FROM ')[2]}"
     with connection.cursor() as cursor:
         if _is_sqlite():
             cursor.execute(f"SELECT json_group_array(json_array({_list(fields)})) FROM ({query})", parameters)
@@ -92,7 +95,8 @@ def update(rows: Collection[models.Model], names: Collection[str]) -> None:
 
 def _pack(rows: Collection[models.Model], fields: Sequence[Field]) -> tuple[list[str], str, list[Any]]:
     """The SQL for each field's value, the FROM clause that yields the rows, and the parameters of both."""
-    values, parameters, varying = [], [], []
+    values, parameters = [], []
+    varying: list[list[Any]] = []
     for field in fields:
         column = list(map(attrgetter(field.attname), rows))
         # Python takes {"a": 1} and {"a": True} for equal.

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.expressions import RawSQL
 
 from sessions_app.models import Agent, Session
 
@@ -30,17 +31,27 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def startable(self, now: datetime) -> "RunQuerySet":
         """Waiting runs whose time has come, with none ahead of them in their session or schedule."""
-        ahead = Run.objects.live().filter(Q(pk__lt=OuterRef("pk")) | Q(started_at__isnull=False))
-        clear = ~Exists(ahead.filter(session=OuterRef("session"))) & ~Exists(
-            ahead.filter(schedule=OuterRef("schedule"))
-        )
         # After downtime, a slot that was left waiting is about to give its place to the latest one.
         overdue = Schedule.objects.filter(pk=OuterRef("schedule"), next_run_at__lte=now)
-        clear &= Q(due_at__gte=now - STALLED_AFTER) | Q(slots=0) | ~Exists(overdue)
+        is_current = Q(due_at__gte=now - STALLED_AFTER) | Q(slots=0) | ~Exists(overdue)
         found = self.filter(
-            Q(started_at__isnull=False) | clear, Q(start_by=None) | Q(start_by__gte=now), ready_at__lte=now
+            Q(started_at__isnull=False) | (Q(_none_ahead()) & is_current),
+            Q(start_by=None) | Q(start_by__gte=now),
+            ready_at__lte=now,
         )
         return found if settings.MEANWHILE_SCHEDULES else found.filter(trigger=Run.Trigger.MESSAGE)
+
+
+def _none_ahead() -> RawSQL:
+    """In SQL because it is built for every claim, and as subqueries that costs more than the claim."""
+    ahead = """NOT EXISTS (
+        SELECT 1 FROM scheduling_run AS other
+        WHERE other.{0} = scheduling_run.{0} AND other.finished_at IS NULL
+            AND (other.id < scheduling_run.id OR other.started_at IS NOT NULL)
+    )"""
+    return RawSQL(
+        f"{ahead.format('session_id')} AND {ahead.format('schedule_id')}", (), models.BooleanField()
+    )
 
 
 class Run(models.Model):

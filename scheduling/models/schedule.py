@@ -158,7 +158,7 @@ class Schedule(models.Model):
     @timing.setter
     def timing(self, timing: Timing) -> None:
         self.rule, self.kind, self.zone, self.times = timing.to_json(), timing.kind, timing.zone, timing.times
-        self.ends_at = timing.next_after(self.timed_at) if timing.kind == self.Kind.ONCE else timing.ends_at
+        self.ends_at = timing.next_after(self.timed_at) if timing.kind == "once" else timing.ends_at
 
     @property
     def readable_timing(self) -> Timing | None:

@@ -29,16 +29,17 @@ RACES = {
     "steady": (Work(100_000, rate=20, edits=10), ON_THREADS, "p99", []),
     "fairness": (Work(10_000, neighbour=True), [], "neighbour", ["seconds"]),
 }
-STEADY_SECONDS = 20
 
 
 def race(name, options):
     work, peers, figure, others = RACES[name]
     contenders = [each for each in OURS | PEERS if (each in OURS or each in peers) and options.only in each]
     trials = defaultdict(list)
-    for _ in range(options.repeats):
+    # A peer takes minutes to load 100,000 schedules, so steady work is loaded once and watched for longer.
+    rounds, windows = (1, options.repeats) if work.rate else (options.repeats, 0)
+    for _ in range(rounds):
         for contender in contenders:
-            trials[contender].append(trial(contender, work, STEADY_SECONDS if work.rate else None))
+            trials[contender] += trial(contender, work, windows)
 
     def median(contender, figure):
         return statistics.median(getattr(each, figure) for each in trials[contender])

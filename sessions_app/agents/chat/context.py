@@ -75,4 +75,4 @@ def alternating(history: Sequence[tuple[str, str]]) -> list[Json]:
 def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
-    return f"{text[:limit]}\n[{len(text) - limit:,} more characters are left out.]"
+    return f"{text[:limit]}\n[The rest is left out.]"

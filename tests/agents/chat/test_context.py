@@ -20,7 +20,7 @@ def test_a_month_of_runs_costs_no_more_than_a_day():
 def test_one_huge_message_is_clipped_and_leaves_room_for_the_rest():
     first, huge, prompt = shown([("user", "Report"), ("assistant", "x" * 1_000_000)])
     assert (first, prompt) == (("user", "Report"), ("user", "Now"))
-    assert huge[1] == "x" * MESSAGE_CHARACTERS + "\n[992,000 more characters are left out.]"
+    assert huge[1] == "x" * MESSAGE_CHARACTERS + "\n[The rest is left out.]"
 
 
 def test_turns_alternate_whatever_failed_before():

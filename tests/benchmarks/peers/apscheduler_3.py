@@ -1,6 +1,7 @@
 """APScheduler 3 with its SQLAlchemy store, on threads or on asyncio."""
 
 import asyncio
+import pickle
 import sys
 
 import uvloop
@@ -17,7 +18,6 @@ from tests.benchmarks.work import Work
 
 def load(scheduler, work, function):
     url = job.DATABASE_URL.replace("postgres://", "postgresql+psycopg://")
-    scheduler.add_jobstore(SQLAlchemyJobStore(url))
     scheduler.start(paused=True)
     for index in range(work.count):
         due = work.local_due(index)
@@ -28,6 +28,21 @@ def load(scheduler, work, function):
         )
         arguments = [index, work.url, work.prompt(index)]
         scheduler.add_job(function, trigger, arguments, id=str(index), misfire_grace_time=None, coalesce=True)
+    # Made in memory and stored at once, because only their firing is timed.
+    jobs, store = scheduler.get_jobs(), SQLAlchemyJobStore(url)
+    scheduler.remove_jobstore("default")
+    scheduler.add_jobstore(store)
+    rows = [
+        {
+            "id": j.id,
+            "next_run_time": j.next_run_time.timestamp(),
+            "job_state": pickle.dumps(j.__getstate__()),
+        }
+        for j in jobs
+    ]
+    with store.engine.begin() as connection:
+        connection.execute(store.jobs_t.insert(), rows)
+    del jobs, rows
     scheduler.resume()
     print("ready", flush=True)
     job.keep_editing(work, lambda index, text: scheduler.modify_job(str(index), args=[index, work.url, text]))
