@@ -1,5 +1,6 @@
 """Decide which results are worth a notification, and queue those in the results' own transaction."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from sessions_app.agents.protocol import NO_REPLY
 
 from . import wording
 from .wording import News
+
+logger = logging.getLogger(__name__)
 
 Kind = Notification.Kind
 
@@ -65,8 +68,12 @@ class Story:
 
 
 def enqueue(results: Sequence[Result], wishes: Mapping[int, Any]) -> None:
-    """Call before the results are inserted. `wishes` has the `notify` that holds for each schedule."""
-    results = [result for result in results if (wishes[result.schedule_id] or {}).get("channels")]
+    """Call before the results are inserted. `wishes` has the `notify` that holds for each schedule.
+
+    A result that can't be told loses only its notification: raising would also undo the result, and then the
+    one in which the engine reports that.
+    """
+    results = [result for result in results if not _is_silent(wishes[result.schedule_id])]
     if not results:
         return
     channels = {channel.name.lower(): channel for channel in Channel.objects.defer("sealed")}
@@ -75,30 +82,44 @@ def enqueue(results: Sequence[Result], wishes: Mapping[int, Any]) -> None:
 
     rows = []
     for result in results:
-        story, wish, number = stories[result.schedule_id], wishes[result.schedule_id], numbers[result.run_id]
-        news = story.news_in(result, number, wish.get("on", "result"))
-        story.note(result, number, news)
-        if news is None:
-            continue
-        # The newest row's kind is how the next result knows that a run of failures was told.
-        calm = Kind.RECOVERED if news == News.RECOVERED else Kind.RESULT
-        rows += [
-            Notification(
-                schedule_id=result.schedule_id,
-                channel_id=channel.pk,
-                run_number=number,
-                kind=calm if story.told_failure is None else Kind.FAILURE,
-                title=wording.title(news, story.schedule),
-                body=wording.body(news, story.schedule, result),
-            )
-            for name in wish["channels"]
-            if (channel := channels.get(name.lower())) and may_use(channel, result.owner_id)
-        ]
+        story, wish = stories[result.schedule_id], wishes[result.schedule_id]
+        try:
+            rows += _tell(result, numbers[result.run_id], story, wish, channels)
+        except Exception as error:
+            # The class alone: a message can quote the reply.
+            logger.error("notification:dropped run=%s cause=%s", result.run_id, type(error).__name__)
     bulk.insert(rows)
 
 
 def may_use(channel: Channel, user_id: int) -> bool:
     return channel.shared or channel.owner_id == user_id
+
+
+def _is_silent(wish: Any) -> bool:
+    return not wish or (isinstance(wish, dict) and not wish.get("channels"))
+
+
+def _tell(
+    result: Result, number: int, story: Story, wish: Mapping[str, Any], channels: Mapping[str, Channel]
+) -> list[Notification]:
+    news = story.news_in(result, number, wish.get("on", "result"))
+    story.note(result, number, news)
+    if news is None:
+        return []
+    # The newest row's kind is how the next result knows that a run of failures was told.
+    calm = Kind.RECOVERED if news == News.RECOVERED else Kind.RESULT
+    return [
+        Notification(
+            schedule_id=result.schedule_id,
+            channel_id=channel.pk,
+            run_number=number,
+            kind=calm if story.told_failure is None else Kind.FAILURE,
+            title=wording.title(news, story.schedule),
+            body=wording.body(news, story.schedule, result),
+        )
+        for name in wish["channels"]
+        if (channel := channels.get(name.lower())) and may_use(channel, result.owner_id)
+    ]
 
 
 def _stories(results: Sequence[Result]) -> dict[int, Story]:

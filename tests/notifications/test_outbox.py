@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from scheduling.actions import lifecycle, runs
-from scheduling.models import Notification, Result
+from scheduling.models import Notification, Result, Schedule
 from sessions_app.access import Actor
 from sessions_app.agents.protocol import Fault, Usage
 from tests.factories import UserFactory
@@ -201,3 +201,28 @@ def test_the_outbox_costs_a_fixed_number_of_queries_and_none_when_unused(watch, 
         watch(name=f"more {number}", notify=None)
     assert len(queries_to_record()) == len(unused) + 4
     assert len(told()) == 21
+
+
+@pytest.mark.parametrize("notify", ["phone", ["phone"], {"channels": 7}, {"channels": [None]}])
+def test_a_malformed_notify_costs_only_its_own_notification(watch, play, log, notify):
+    watch(name="broken")
+    watch(name="sound")
+    Schedule.objects.filter(name="broken").update(notify=notify)
+    play("Calm")
+
+    assert list(Result.objects.values_list("success", "text")) == [(True, "Calm")] * 2
+    assert told() == ["sound"]
+    assert "notification:dropped" in log.getvalue()
+
+
+def test_an_owners_malformed_notify_does_not_keep_a_broken_schedule_from_being_paused(watch, play, user):
+    schedule = watch(notify=None)
+    Schedule.objects.update(rule=["nonsense"])
+    user.notify = "phone"
+    user.save()
+    play("Calm")
+
+    schedule.refresh_from_db()
+    assert (schedule.status, schedule.halted) == ("paused", True)
+    assert Result.objects.get().status == "missed"
+    assert told() == []
