@@ -10,7 +10,7 @@ from django.db.models.functions import JSONArray, Left
 from .models import Message, Session
 
 HISTORY_MESSAGES = 40
-# No agent is given more of one message.
+# No agent is given more of one message. A chat agent clips sooner, and says so.
 LONGEST = 10_000
 SPOKEN = (Message.Role.USER, Message.Role.ASSISTANT)
 

@@ -14,6 +14,8 @@ from scheduling.timing import TimingError, find_zone, format_duration, parse_dur
 from sessions_app.inputs import Choice, Input
 from sessions_app.text import UNSTORABLE
 
+from .names import Name
+
 MAX_PROMPT = 16_000
 MAX_TITLE = 200
 MAX_INPUTS_BYTES = 64 * 1024
@@ -132,7 +134,7 @@ class ScheduleEditInput(WhenInput):
         | {"created_at", "next_run_at", "last_run_at", "run_count", "last_result"}
     )
 
-    name = serializers.CharField(max_length=100, required=False, help_text="Unique among yours; no '/'.")
+    name = Name(required=False, help_text="Unique among yours; no '/'.")
     title = serializers.CharField(required=False, allow_blank=True, allow_null=True, help_text="Cut at 200.")
     prompt = Prompt(required=False)
     agent = serializers.CharField(max_length=100, required=False, allow_null=True)
@@ -151,12 +153,6 @@ class ScheduleEditInput(WhenInput):
     budget = BudgetInput(required=False, allow_null=True)
     notify = NotifyInput(required=False, allow_null=True)
     status = Choice(Schedule.Status.values, required=False)
-
-    def validate_name(self, name: str) -> str:
-        name = " ".join(name.split())
-        if "/" in name or not name.strip(".") or any(ord(letter) < 32 for letter in name):
-            raise ValidationError("Must have no '/' or control character, and be more than dots.")
-        return name
 
     def validate_title(self, title: str | None) -> str:
         return " ".join((title or "").split())[:MAX_TITLE]

@@ -1,4 +1,4 @@
-"""The names of agents and channels: part of an address, and unique on the server in any letter case."""
+"""Names are part of an address. Agents' and channels' are unique on the server, in any letter case."""
 
 from typing import Any, TypeVar
 

@@ -49,6 +49,7 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
     except EmptyResultSet:
         return []
     # The ORM takes longer to list forty columns than the database takes to answer.
+    # The id must stay first among them, as the ORM orders by it with `ORDER BY 1`.
     columns = ", ".join(f'"{rows.model._meta.db_table}"."{name}"' for name in attnames)
     query = f"SELECT {columns} FROM {query.partition(' FROM ')[2]}"
     with connection.cursor() as cursor:

@@ -43,7 +43,10 @@ class RunQuerySet(models.QuerySet["Run"]):
 
 
 def _none_ahead() -> RawSQL:
-    """In SQL because it is built for every claim, and as subqueries that costs more than the claim."""
+    """In SQL because it is built for every claim, and as subqueries that costs more than the claim.
+
+    It names the outer table, so `startable` can't itself be a subquery.
+    """
     ahead = """NOT EXISTS (
         SELECT 1 FROM scheduling_run AS other
         WHERE other.{0} = scheduling_run.{0} AND other.finished_at IS NULL

@@ -19,7 +19,7 @@ from .outcome import Ending, Outcome, apply, limit_wait
 from .report import lock_owners, report, result_of
 
 PERMANENT_FAILURES = 3
-# An agent that resumes after a limit starts with one call at once, and gains one with each success.
+# An agent that resumes after a limit starts with one call at once, and gains one with each that meets none.
 FULL_SPEED = 32
 # What a person may have changed on a run while its agent worked.
 MEANWHILE = ["schedule", "session", "agent", "tool_started", "cancel_requested", "last_attempt"]

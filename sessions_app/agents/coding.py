@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .encoding import to_json
-from .http import DETAIL_CHARACTERS, NO_CREDIT
+from .http import NO_CREDIT, brief
 from .protocol import AgentError, Fault, Turn
 from .usage import amount
 
@@ -30,8 +30,7 @@ PROVIDER_ERRORS = {
 def opening(turn: Turn) -> str:
     """The prompt, unchanged, after what goes beside it."""
     briefing = "" if turn.history else turn.briefing
-    inputs = "" if turn.inputs in (None, {}) else f"Inputs, as JSON: {to_json(turn.inputs).decode()}"
-    return "\n\n".join(part for part in (briefing, turn.note, inputs, turn.prompt) if part)
+    return "\n\n".join(part for part in (briefing, turn.note, turn.quoted_inputs, turn.prompt) if part)
 
 
 def reminder(turn: Turn) -> str:
@@ -84,7 +83,3 @@ def retry_failure(retry: Mapping[str, Any]) -> AgentError | None:
         error.fault = Fault.PASSING
     is_blip = error.fault is Fault.PASSING and retry["attempt"] <= 2 and not error.retry_after
     return None if is_blip else error
-
-
-def brief(words: str) -> str:
-    return " ".join(words.split())[:DETAIL_CHARACTERS]

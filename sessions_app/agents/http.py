@@ -128,7 +128,7 @@ class Endpoint:
 
     def error(self, meaning: str, fault: Fault, response: Response) -> AgentError:
         """An error that quotes the server's own words."""
-        words = " ".join(self.redact(explanation(response)).split())[:DETAIL_CHARACTERS]
+        words = brief(self.redact(explanation(response)))
         return AgentError(
             f"{self.host} {meaning} (HTTP {response.status}){': ' + words if words else '.'}",
             fault,
@@ -210,6 +210,11 @@ def explanation(response: Response) -> str:
         if isinstance(found, dict) and found.get(key):
             found = found.get("message") or found[key]
     return found if isinstance(found, str) else to_json(found).decode()
+
+
+def brief(words: str) -> str:
+    """As much of an agent's own words as an error quotes."""
+    return " ".join(words.split())[:DETAIL_CHARACTERS]
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Protocol
 
+from .encoding import to_json
+
 NO_REPLY = "NO_REPLY"
 # An agent reports its own failure by starting its reply with this.
 FAILED = "FAILED:"
@@ -118,6 +120,11 @@ class Turn:
     model: str = ""  # Overrides the agent's.
     workspace: str = ""  # Relative to the agent's.
     external_id: str = ""
+
+    @property
+    def quoted_inputs(self) -> str:
+        """`inputs` as a model is told them."""
+        return "" if self.inputs in (None, {}) else f"Inputs, as JSON: {to_json(self.inputs).decode()}"
 
 
 class Adapter(Protocol):

@@ -12,8 +12,8 @@ from acp.connection import Connection
 
 from sessions_app.text import redact
 
-from ..coding import NO_MODEL, Json, brief, failure
-from ..http import DETAIL_CHARACTERS
+from ..coding import NO_MODEL, Json, failure
+from ..http import DETAIL_CHARACTERS, brief
 from ..protocol import AgentError, Fault, Spec
 from .faults import AUTH_REQUIRED, REFUSALS, classify, words_of
 from .listener import Listener

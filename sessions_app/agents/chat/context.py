@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ..encoding import to_json
 from ..protocol import Turn
 from .dialect import Json
 
@@ -21,8 +20,7 @@ class Context:
 
     def system(self) -> str:
         turn = self._turn
-        inputs = "" if turn.inputs in (None, {}) else f"Inputs, as JSON: {to_json(turn.inputs).decode()}"
-        return "\n\n".join(part for part in (self._briefing, turn.note, inputs) if part)
+        return "\n\n".join(part for part in (self._briefing, turn.note, turn.quoted_inputs) if part)
 
     def messages(self) -> list[Json]:
         history = alternating(self._recent[len(self._recent) - self._kept :])

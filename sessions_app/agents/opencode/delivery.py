@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 
-from ..coding import Json, allows, brief, denial, opening, reminder, retry_failure
+from ..coding import Json, allows, denial, opening, reminder, retry_failure
+from ..http import brief
 from ..protocol import AgentError, Fault, Reply, Turn, Usage
 from ..usage import total
 from .server import NotFoundError
