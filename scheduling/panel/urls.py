@@ -42,7 +42,10 @@ urlpatterns = [
     path("schedules/<name>/edit", schedule_form.edit, name="edit-schedule"),
     path("schedules/<name>/preview", schedule_form.preview_timing, name="preview-edit"),
     path("schedules/<name>/approve", schedule.approve, name="approve"),
-    *(path(f"schedules/<name>/{verb}", schedule.act, {"verb": verb}, name=verb) for verb in schedules.VERBS),
+    *(
+        path(f"schedules/<name>/{verb}", schedule.act, {"verb": verb}, name=f"{verb}-schedule")
+        for verb in schedules.VERBS
+    ),
     path("runs/<pk>", runs.detail, name="run"),
     path("runs/<pk>/cancel", runs.cancel, name="cancel-run"),
     path("runs/<pk>/retry", runs.retry, name="retry-run"),
