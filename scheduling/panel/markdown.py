@@ -13,7 +13,11 @@ from sessions_app.agents.protocol import NO_REPLY
 # Beyond this, text is shown as it is: parsing it would hold up the page.
 LONGEST = 50_000
 SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
-BLOCK_MARKS = re.compile(r"(?:^|(?<= ))(?:#{1,6} |```\w*)|^[-*>] ", re.MULTILINE)
+BLOCK_MARKS = re.compile(r"(?:^|(?<=[ “]))(?:#{1,6} |```\w*)|^[-*>] |\|(?: ?:?-+:? ?\|)+", re.MULTILINE)
+# What is left of a link, or of a pair of marks, whose end was cut off.
+CUT_END = re.compile(r"(?:\[([^\[\]]*)\]\([^)]*|[*`]{1,3})(?=…$)")
+CUT_MARK = re.compile(r"(?<![^\s(])(?:\*{1,3}|~~|`)(?=[^\s*])")
+FINDING = re.compile(r"(?<=: “).*(?=”$)", re.MULTILINE)
 
 
 class Parser(MarkdownIt):
@@ -30,8 +34,18 @@ def to_plain(line: str) -> str:
     """A one-line summary without its marks."""
     if line == NO_REPLY:
         return "Nothing to report."
-    tokens = _parser().parseInline(" ".join(BLOCK_MARKS.sub("", line).split()))[0].children or []
-    return "".join(token.content for token in tokens) or line
+    inline = CUT_END.sub(r"\1", " ".join(BLOCK_MARKS.sub("", line).split()))
+    tokens = _parser().parseInline(inline)[0].children or []
+    return "".join(_text_of(token, is_cut=line.endswith("…")) for token in tokens) or line
+
+
+def with_plain_findings(digest: str) -> str:
+    """A digest quotes summaries, whose marks mean nothing once they are on one line and cut short."""
+    return FINDING.sub(lambda found: to_plain(found[0]), digest)
+
+
+def _text_of(token: Token, *, is_cut: bool) -> str:
+    return CUT_MARK.sub("", token.content) if is_cut and token.type == "text" else token.content
 
 
 @cache

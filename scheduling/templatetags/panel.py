@@ -135,6 +135,12 @@ def plain(line: str) -> str:
     return markup.to_plain(line)
 
 
+@register.inclusion_tag("panel/sessions/digest.html")
+def digest_card(text: str) -> dict[str, object]:
+    opening, *points = markup.with_plain_findings(text).split("\n- ")
+    return {"opening": opening.strip(), "points": points}
+
+
 @register.filter
 def revealed(text: str) -> str:
     """With its invisible characters spelled out: a model reads them, so whoever approves must too."""

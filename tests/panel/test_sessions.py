@@ -58,3 +58,14 @@ def test_a_long_session_is_read_in_stretches_that_leave_nothing_out(panel, sessi
         query = {"before": transcript.start}
     assert seen == [str(n) for n in range(150)]
     assert not transcript.has_earlier
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_the_digest_quotes_findings_without_their_marks(panel, actor, make_schedule, engine, clock, names):
+    for name in names:
+        make_schedule(name=f"_{name}_")
+    clock.shift(600)
+    engine.deliver(f"## News\n\n`<b>` is **up**. **SQLite {'in production ' * 20}**")
+    page = panel.get(f"/sessions/{sessions.open_session(actor, {}).pk}").text
+    for name in names:
+        assert f"I ran _{name}_ and found: “News &lt;b&gt; is up. SQLite in production" in page

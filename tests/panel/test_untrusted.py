@@ -35,6 +35,22 @@ def test_a_summary_loses_its_marks_but_not_its_text():
     )
 
 
+@pytest.mark.parametrize(
+    ("summary", "shown"),
+    [
+        ("**One.** 2. **SQLite in produc…", "One. 2. SQLite in produc…"),
+        ("Run `make te…", "Run make te…"),
+        ("It is **up*…", "It is up…"),
+        ("See [the notes](https://exam…", "See the notes…"),
+        ("2 * 3, 2 ** 3, a*b, `*args` and [1, 2…", "2 * 3, 2 ** 3, a*b, *args and [1, 2…"),
+        ("Pass **kwargs", "Pass **kwargs"),
+        ("| a | b | | --- | --: | | 1 | 2 |", "| a | b | | 1 | 2 |"),
+    ],
+)
+def test_a_summary_that_was_cut_keeps_no_half_of_a_mark(summary, shown):
+    assert to_plain(summary) == shown
+
+
 @pytest.mark.parametrize("junk", ["\0", "9" * 30, "-1", "²"])
 def test_junk_in_an_address_is_never_a_server_error(panel, agent, junk):
     session = panel.post("/sessions/open").url
