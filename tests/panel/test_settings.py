@@ -98,6 +98,27 @@ def test_a_new_token_comes_with_the_lines_for_each_client_and_is_never_shown_aga
     assert secret not in panel.get("/settings/tokens").text
 
 
+def test_a_token_for_an_agent_needs_a_scope(panel, agent):
+    page = panel.post("/settings/tokens", {"name": "laptop", "holder": "agent"}).text
+    assert "Choose an agent or a session" in page
+    assert 'value="laptop"' in page
+    assert not Token.objects.exists()
+
+    page = panel.post("/settings/tokens", {"holder": "agent", "agent": agent.name}).text
+    assert Token.objects.get().agent == agent
+    assert "all your rights" not in page
+
+
+@pytest.mark.parametrize("holder", ["me", "admin"])
+def test_a_token_with_no_scope_is_chosen_outright_and_says_what_it_can_do(panel, user, agent, holder):
+    user.is_superuser = True
+    user.save()
+    page = panel.post("/settings/tokens", {"holder": holder, "agent": agent.name}).text
+    token = Token.objects.get()
+    assert (token.agent, token.is_admin) == (None, holder == "admin")
+    assert "can approve its own schedules" in page
+
+
 def test_times_are_shown_in_the_zone_that_was_chosen(panel, make_schedule, clock):
     make_schedule(name="s")
     assert "Did you mean Asia/Tokyo" in panel.post("/settings", {"timezone": "Asia/Tokio"}).text

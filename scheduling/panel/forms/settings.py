@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.http import QueryDict
 
 from sessions_app.access import Actor
@@ -46,15 +47,33 @@ class ChannelForm(Form):
 
 
 class TokenForm(Form):
+    HOLDERS = {"agent": "An agent", "me": "My own programs", "admin": "Administration"}
+
     name = Text("Name", "So that you know later what it was for.", "Claude Code on my laptop")
-    agent = Pick("Agent")
-    session = Pick("Session")
+    holder = Pick("It is for", widget=forms.RadioSelect, initial="agent")
+    agent = Pick("Limit it to an agent")
+    session = Pick("Limit it to a session")
     require_approval = Tick("Ask me first", "Schedules made with it wait in the inbox for your approval.")
-    admin = Tick("Manages agents and channels", "It can define commands that run on this machine.")
 
     def __init__(self, actor: Actor, data: QueryDict | None) -> None:
         super().__init__(data)
+        self.offer("holder", [each for each in self.HOLDERS.items() if each[0] != "admin" or actor.is_admin])
         self.offer("agent", [("", "Any"), *choices.agent_choices(actor)])
         self.offer("session", [("", "Any"), *choices.session_choices(actor, self["session"].value())])
-        if not actor.is_admin:
-            del self.fields["admin"]
+
+    def clean(self) -> None:
+        if not self.errors and self._holder == "agent" and not any(self._scope.values()):
+            fault = "Choose an agent or a session, or tick “Ask me first”. Otherwise it has all your rights."
+            self.add_error("agent", fault)
+
+    def to_fields(self) -> dict[str, Any]:
+        rights = self._scope if self._holder == "agent" else {"admin": self._holder == "admin"}
+        return {"name": self.cleaned_data["name"], **rights}
+
+    @property
+    def _holder(self) -> str:
+        return self.cleaned_data["holder"] or "agent"
+
+    @property
+    def _scope(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in ("agent", "session", "require_approval")}

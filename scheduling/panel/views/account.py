@@ -45,12 +45,13 @@ def preferences(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page
 @never_cache
 def manage_tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form, secret = TokenForm(actor, posted(request)), ""
+    form, made, secret = TokenForm(actor, posted(request)), None, ""
     if form.is_valid():
         with form.showing_refusals():
-            _, secret = tokens.create(actor, form.cleaned_data)
+            made, secret = tokens.create(actor, form.to_fields())
     context = {
         "form": form,
+        "made": made,
         "secret": secret,
         "snippets": snippets(settings.MEANWHILE_URL, secret) if secret else [],
         "page": page_of(request, tokens.visible(actor)),
