@@ -12,6 +12,8 @@ from .scanner import read_phrase
 from .words import read_words
 
 _END_PARTS = {"end", "lasts", "lasts_from_now", "times"}
+_AN_END = "an end such as '8 hours', '5 times' or 'until friday 5pm'"
+_A_TIME = "a time such as '2027-03-04T09:00' or 'friday 5pm'"
 
 
 class Ends(NamedTuple):
@@ -66,17 +68,26 @@ def _from_object(ends: dict[object, object]) -> Reading:
 
 def read_moment(value: object) -> Reading:
     text = value.isoformat() if isinstance(value, datetime) else value
-    return require_moment(
-        read_phrase(require_text(text, "a time such as '2027-03-04T09:00' or 'friday 5pm'"))
-    )
+    return require_moment(_read(require_text(text, _A_TIME), _A_TIME))
+
+
+def _read(text: str, wanted: str) -> Reading:
+    """The scanner's examples are of schedules, which would be refused here."""
+    try:
+        return read_phrase(text)
+    except TimingError as error:
+        cause, examples, _ = str(error).rpartition(" Try something like ")
+        if not examples:
+            raise
+        raise TimingError(f"{cause} Give {wanted}.") from None
 
 
 def _from_phrase(ends: object) -> Reading:
-    text = require_text(ends, "an end such as '8 hours', '5 times' or 'until friday 5pm', or an object")
+    text = require_text(ends, f"{_AN_END}, or an object")
     words = read_words(text)
     if len(words) > 2 and words[0].text == "after" and words[-1].text in ("time", "run"):
         text = text[words[1].start :]
-    reading = read_phrase(text)
+    reading = _read(text, _AN_END)
     if reading.said - {"zone"} <= _END_PARTS and reading.said != {"zone"}:
         return reading
     if reading.has("step", "period"):

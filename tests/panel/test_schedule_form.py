@@ -201,3 +201,13 @@ def test_a_bulk_action_does_what_it_can_and_says_what_it_could_not(panel, make_s
     assert "Paused 1 schedule." in page
     assert "1 left unchanged" in page
     assert [row.name for row in panel.get("/schedules?status=paused").context["page"].rows] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("ends", "advice"), [("whenever", "Give an end such as '8 hours'"), ("until fridy", "Did you mean")]
+)
+def test_a_bad_end_gets_advice_about_ends(panel, agent, ends, advice):
+    response = panel.post("/new", {"prompt": "Look", "when": "hourly", "ends": ends})
+    [fault] = response.context["form"].errors["ends"]
+    assert advice in fault
+    assert "cron" not in fault
