@@ -1,5 +1,7 @@
 // What forms do in the browser. Each behaviour is asked for by a data- attribute.
 
+const LARGEST_FORM = 1024 * 1024;
+
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
@@ -89,6 +91,19 @@ document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr } }) => {
     const log = document.querySelector("[data-log]");
     log.scrollTop = log.scrollHeight;
   });
+});
+
+// The server refuses such a request unread, so it could not show the form again.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || `${new URLSearchParams(new FormData(form))}`.length < LARGEST_FORM) return;
+  event.preventDefault();
+  const [longest] = all("textarea, input:not([type=hidden])", form).sort((a, b) => b.value.length - a.value.length);
+  const textContent = "This is too long to send: a form holds at most 1 MB.";
+  longest.parentElement.querySelector(".fault")?.remove();
+  longest.after(Object.assign(document.createElement("p"), { className: "fault", role: "alert", textContent }));
+  longest.setAttribute("aria-invalid", "true");
+  longest.focus();
 });
 
 // A second click, while the first is on its way, would make a second schedule, message or token.

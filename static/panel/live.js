@@ -99,7 +99,7 @@ document.addEventListener("htmx:beforeSend", ({ detail }) => {
 document.addEventListener("htmx:sendError", () => complain("Meanwhile can’t be reached. Try again."));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   const cause = parse(xhr.responseText).querySelector("#refusal, h1")?.textContent;
-  complain(cause ?? `The server answered ${xhr.status}.`);
+  complain(cause ?? (xhr.status === 413 ? "That is too long to send." : `The server answered ${xhr.status}.`));
 });
 
 for (const kind of ["pointerdown", "pointermove", "keydown", "visibilitychange"]) {

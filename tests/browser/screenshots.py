@@ -24,6 +24,7 @@ EMPTY_PAGES = {
     "spend": "/settings/spend",
     "missing": "/schedules/gone",
     "404": "/nowhere",
+    "used-link": "/link",
 }
 LABEL = """() => {
     const label = '<span class="tag warn">Example data</span>';

@@ -28,6 +28,8 @@ def test_create_edit_pause_resume_and_cancel(page, server, audit):
     expect(page.locator("h1")).to_have_text("Queue watch")
     assert server.api.get("/api/schedules")["schedules"][0]["next_run_at"] == before["next_run_at"]
 
+    press(page, "Run now")
+    expect(page.locator("a.run")).to_contain_text("All is well.")
     press(page, "Pause")
     expect(standing).to_contain_text("Paused")
     press(page, "Resume")
@@ -39,7 +41,7 @@ def test_create_edit_pause_resume_and_cancel(page, server, audit):
 
     page.get_by_role("link", name="Changes").click()
     expect(page.locator("#changes strong")).to_have_text(
-        ["Cancelled", "Resumed", "Paused", "Edited", "Created"]
+        ["Cancelled", "Resumed", "Paused", "Run now", "Edited", "Created"]
     )
 
 
@@ -56,3 +58,11 @@ def test_a_selection_survives_a_refresh_and_its_deletion_gives_the_count(page, s
     expect(page.get_by_role("dialog")).to_contain_text("Delete 2 schedules")
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.locator("li.schedule a")).to_have_text(["d", "b"])
+
+
+def test_a_form_too_large_to_send_stays_and_says_so_beside_the_field(page):
+    page.goto("/new")
+    page.get_by_label("Prompt").evaluate("box => { box.value = '語'.repeat(120_000) }")
+    press(page, "Schedule")
+    expect(page.locator("#id_prompt + .fault")).to_contain_text("too long to send")
+    expect(page.get_by_label("Prompt")).to_be_focused()
