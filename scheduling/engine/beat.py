@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 LONGEST_SLEEP = 0.1
 BROKER_PAUSE = 10
+# How long a chore gives way to firing.
+PATIENCE = 0.5
 
 
 class Beat(DatabaseScheduler):
@@ -45,13 +47,14 @@ class Beat(DatabaseScheduler):
         try:
             if not self.watch.is_current:
                 self.keep_watch()
+            # Also before firing, when overdue, so that no fault in firing can stop recovery.
+            self.every(HEARTBEAT_SECONDS, self.keep_watch, PATIENCE)
             sleep = self.fire() if settings.MEANWHILE_SCHEDULES else LONGEST_SLEEP
             wake_at = time.monotonic() + sleep
             if sleep == 0 or Run.objects.filter(ready_at__lte=timezone.now()).exists():
                 self.wake_workers()
                 batches.breathe()
-            # Chores give way to firing, but not for long.
-            patience = 0 if sleep == LONGEST_SLEEP else 0.5
+            patience = 0 if sleep == LONGEST_SLEEP else PATIENCE
             self.every(HEARTBEAT_SECONDS, self.keep_watch, patience)
             for chore in (tick.miss_late_runs, tick.expire_held, self.housekeep):
                 self.every(1, chore, patience)

@@ -119,13 +119,15 @@ class Worker:
         if self.process is None:
             return
         worker_id = self.process.pk
-        if self._is_time_to_record():
-            self._record()
-        # Twice, because the first batch can be all one agent's, and hide the others' runs behind its limit.
-        if self._take(worker_id) and self._take(worker_id):
-            self.wake()
-        if time.monotonic() - self.polled_at >= POLL_SECONDS:
-            self._reconcile(worker_id)
+        try:
+            if self._is_time_to_record():
+                self._record()
+            # Twice, because the first batch can be all one agent's, and hide others' runs behind its limit.
+            if self._take(worker_id) and self._take(worker_id):
+                self.wake()
+        finally:
+            if time.monotonic() - self.polled_at >= POLL_SECONDS:
+                self._reconcile(worker_id)
 
     def _take(self, worker_id: int) -> bool:
         self.is_taking = True

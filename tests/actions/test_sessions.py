@@ -80,3 +80,11 @@ def test_a_new_session_opens_with_the_digest_and_its_agent_gets_only_its_own_par
     assert not access.messages(Actor(user, Via.REST, agent=chat), session).exists()
     sessions.post_message(actor, session.pk, {"text": "What did you find?"})
     assert not prepare(engine.claim())[0].history
+
+
+def test_history_is_whole_however_many_messages_wait(actor, session, engine):
+    sessions.post_message(actor, session.pk, {"text": "Hello"})
+    engine.deliver("Hi.")
+    for number in range(60):
+        sessions.post_message(actor, session.pk, {"text": f"Question {number}"})
+    assert prepare(engine.claim())[0].history == [("user", "Hello"), ("assistant", "Hi.")]

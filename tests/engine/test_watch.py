@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
-from scheduling.engine import recover
+from config.celery import app
+from scheduling.engine import batches, beat, recover, tick
 from scheduling.models import Process
 
 
@@ -47,3 +50,16 @@ def test_repeated_outages_do_not_put_off_recovery_for_ever(engine, watch_for):
     for _ in range(3):
         watch_for(7, away=60)
     assert not Process.objects.exists()
+
+
+def test_a_fault_in_firing_does_not_stop_recovery(engine, monkeypatch):
+    now = [1000.0]
+    monkeypatch.setattr(recover, "monotonic", lambda: now[0])
+    monkeypatch.setattr(beat, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(batches, "reconnect", lambda *_: None)
+    monkeypatch.setattr(tick, "next_due", lambda: 1 / 0)
+    scheduler = beat.Beat(app=app, lazy=True)
+    scheduler._finalize.cancel()
+    for _ in range(40):
+        now[0] += scheduler.tick()
+    assert not Process.objects.filter(role="worker").exists()
