@@ -11,7 +11,7 @@ from config import home
 from config.child import Child
 from config.startup import load_callbacks, load_settings, move_in
 from config.web import WebServer, announce, listen
-from scheduling.management.database import is_migrated, require_migrated
+from scheduling.management.database import await_migrated, is_migrated, require_migrated
 
 
 def serve(host: str, port: int) -> int:
@@ -72,7 +72,7 @@ def prepare_alone(role: str) -> None:
             f"A {role} of its own needs Redis to reach the other processes: "
             "set REDIS_URL, or run `meanwhile serve`."
         )
-    require_migrated()
+    await_migrated()
     connection.close()
 
 

@@ -68,7 +68,8 @@ class Actor:
 
     def must_be_admin(self, to: str) -> None:
         if not self.is_admin:
-            raise Forbidden(f"Only an administrator, or their --admin token, may {to}.")
+            hint = "" if self.via == Via.PANEL else ", with a token made with --admin"
+            raise Forbidden(f"Only an administrator may {to}{hint}.")
 
     def must_be_person(self, to: str) -> None:
         if self.is_agent:

@@ -1,8 +1,12 @@
-"""Whether the database has the tables that this version expects."""
+"""Whether the database is there, with the tables that this version expects."""
+
+import time
 
 from django.core.management import CommandError
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+
+PATIENCE_SECONDS = 30
 
 
 def is_migrated() -> bool:
@@ -13,3 +17,15 @@ def is_migrated() -> bool:
 def require_migrated() -> None:
     if not is_migrated():
         raise CommandError("The database isn't set up for this version. Run `meanwhile migrate` first.")
+
+
+def await_migrated() -> None:
+    """Like `require_migrated`, but sits out a restart of the database, as it would once running."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return require_migrated()
+        except OperationalError:
+            connection.close()
+            time.sleep(0.5)
+    return require_migrated()
