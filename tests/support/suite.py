@@ -10,7 +10,7 @@ from .services import SHARED_POSTGRES, Postgres
 from .template import without_settings
 
 # More than most machines have cores to spare, because many tests only wait.
-PROCESSES = 3
+PROCESSES = 4
 
 
 def run_pytest(title, arguments, **settings):
