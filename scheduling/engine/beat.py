@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 from django_celery_beat.schedulers import DatabaseScheduler
 
-from scheduling.models import Process, Run
+from scheduling.models import Process
 from scheduling.models.process import HEARTBEAT_SECONDS
 
 from . import batches, tick
@@ -51,7 +51,7 @@ class Beat(DatabaseScheduler):
             self.every(HEARTBEAT_SECONDS, self.keep_watch, PATIENCE)
             sleep = self.fire() if settings.MEANWHILE_SCHEDULES else LONGEST_SLEEP
             wake_at = time.monotonic() + sleep
-            if sleep == 0 or Run.objects.filter(ready_at__lte=timezone.now()).exists():
+            if sleep == 0 or tick.has_ready_runs():
                 self.wake_workers()
                 batches.breathe()
             patience = 0 if sleep == LONGEST_SLEEP else PATIENCE

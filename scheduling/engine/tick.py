@@ -1,8 +1,9 @@
 """Beat's work on schedules: fire what is due, and end what has run out of time."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -15,8 +16,20 @@ from . import batches
 
 
 def next_due() -> datetime | None:
-    upcoming = Schedule.objects.filter(next_run_at__isnull=False).order_by("next_run_at")
-    return upcoming.values_list("next_run_at", flat=True).first()
+    return _earliest(Schedule._meta.db_table, "next_run_at")
+
+
+def has_ready_runs() -> bool:
+    ready_at = _earliest(Run._meta.db_table, "ready_at")
+    return ready_at is not None and ready_at <= timezone.now()
+
+
+def _earliest(table: str, column: str) -> datetime | None:
+    """In SQL, because it is asked ten times a second, and building it was most of an idle server's work."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL ORDER BY 1 LIMIT 1")
+        row = cursor.fetchone()
+    return row[0].replace(tzinfo=UTC) if row else None
 
 
 def fire_due(silent_workers: Collection[int] = ()) -> int:
