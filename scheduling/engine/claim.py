@@ -14,6 +14,7 @@ from scheduling.transitions.outcome import LOSSES_ALLOWED, Ending
 from sessions_app.models import Agent
 
 from . import batches
+from .tick import has_ready_runs
 
 # The part of a worker's capacity that one owner may fill, so that another's run can always start.
 OWNER_SHARE = 0.9
@@ -44,7 +45,7 @@ class Claims:
             self.suspect = None
             self.waiting_suspects.clear()
         room = min(self.capacity - len(self.held), batches.SIZE)
-        if room <= 0 or not Run.objects.filter(ready_at__lte=now).exists():
+        if room <= 0 or not has_ready_runs():
             return []
         with batches.writing():
             candidates, is_limited = self._candidates(room, now)

@@ -25,7 +25,7 @@ def has_ready_runs() -> bool:
 
 
 def _earliest(table: str, column: str) -> datetime | None:
-    """In SQL, because it is asked ten times a second, and building it was most of an idle server's work."""
+    """In SQL, because an idle server asks it ten times a second."""
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL ORDER BY 1 LIMIT 1")
         row = cursor.fetchone()
