@@ -11,6 +11,7 @@ class Session(models.Model):
     external_id = models.CharField(max_length=200, blank=True, help_text="A coding agent's own session.")
     workspace = models.CharField(max_length=1000, blank=True)
     briefing = models.TextField(blank=True, help_text="The agent's own part of the opening digest.")
+    by_agent = models.BooleanField("opened by an agent", default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

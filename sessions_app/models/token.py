@@ -15,6 +15,8 @@ class TokenManager(models.Manager["Token"]):
     def issue(self, **fields: Any) -> tuple["Token", str]:
         """Make a token. Its secret is returned this once, and only a hash is kept."""
         secret = f"mw_{secrets.token_hex(24)}"
+        if any(fields.get(limit) for limit in ("agent", "session", "require_approval")):
+            fields["for_agent"] = True
         return self.create(digest=_digest(secret), prefix=secret[:11], **fields), secret
 
     def matching(self, secret: str) -> "Token | None":
@@ -33,6 +35,7 @@ class Token(models.Model):
     prefix = models.CharField(max_length=11, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     is_admin = models.BooleanField("manages agents and channels", default=False)
+    for_agent = models.BooleanField("is an agent's", default=False)
     # A scoped token goes with its scope: left behind, it would see everything.
     agent = models.ForeignKey("Agent", models.CASCADE, null=True, blank=True, related_name="+")
     session = models.ForeignKey("Session", models.CASCADE, null=True, blank=True, related_name="+")
@@ -44,10 +47,10 @@ class Token(models.Model):
     class Meta:
         constraints = [
             models.CheckConstraint(
-                condition=models.Q(is_admin=False)
-                | models.Q(agent=None, session=None, require_approval=False),
-                name="token_admin_is_unscoped",
-            )
+                condition=models.Q(for_agent=True, is_admin=False)
+                | models.Q(for_agent=False, agent=None, session=None, require_approval=False),
+                name="token_is_a_persons_or_an_agents",
+            ),
         ]
 
     def __str__(self) -> str:
