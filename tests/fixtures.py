@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 
-from scheduling.actions.create import create
+from scheduling.actions.schedules.create import create
 from sessions_app.access import Actor, Via
 from sessions_app.models import Agent
 from tests.factories import AgentFactory, UserFactory

@@ -35,7 +35,7 @@ class Engine:
     def answer(self, runs, text="All is well.", usage=None, cut_off=False):
         self.end([judge(run, Reply(text, usage, cut_off), run.agent.kind) for run in runs])
 
-    def fail(self, runs, kind=Fault.FINAL, reason="It broke.", **details):
+    def fail(self, runs, kind=Fault.RUN_FAILED, reason="It broke.", **details):
         self.end([Outcome(run, kind, reason, **details) for run in runs])
 
     def end(self, outcomes):

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from scheduling import spend_report
-from scheduling.actions import lifecycle
+from scheduling.actions.schedules import lifecycle
 from scheduling.models import Spend
 from scheduling.spend_report import Amount, Totals, for_schedule, for_user
 from sessions_app.agents.protocol import Usage

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from rest_framework import serializers
 
+from scheduling import visible
 from scheduling.models import Channel, Event, Schedule
 from scheduling.notifications.sending import SendError, send, service_of
 from sessions_app.access import Actor
@@ -14,7 +15,7 @@ from sessions_app.inputs import Input
 from sessions_app.models import User
 from sessions_app.sealing import Unreadable
 
-from . import names, visible
+from . import names
 
 Notified = TypeVar("Notified", Schedule, User)
 

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from posixpath import join, normpath
 from typing import Any
 
+from scheduling import visible
 from scheduling.models import Schedule, Spend
 from scheduling.models.schedule import DEFAULT_RETRY, DEFAULT_TIMEOUT_SECONDS
 from scheduling.timing import Timing, TimingError, format_duration
@@ -16,8 +17,6 @@ from sessions_app.agents.protocol import Spec
 from sessions_app.errors import Invalid
 from sessions_app.models import Agent
 from sessions_app.text import fingerprint, storable
-
-from . import visible
 
 # Public field: its column, and the value that null stands for.
 OPTIONS: dict[str, tuple[str, Any]] = {

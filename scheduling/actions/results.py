@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
+from scheduling import visible
 from sessions_app.access import Actor, as_id
-
-from . import visible
 
 
 def set_read(actor: Actor, ids: Iterable[object], read: bool) -> int:

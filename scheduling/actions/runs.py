@@ -4,14 +4,15 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from scheduling import spend
+from scheduling import spend, visible
 from scheduling.models import Event, Run, Schedule
 from scheduling.transitions import by_hand
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, NotFound
 
-from . import destination, guards, sessions, visible
-from .create import check_switched_on
+from . import guards, sessions
+from .schedules import destination
+from .schedules.create import check_switched_on
 
 
 @transaction.atomic

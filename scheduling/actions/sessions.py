@@ -11,7 +11,7 @@ from rest_framework import serializers
 
 from scheduling import digest
 from scheduling.models import Run, Schedule
-from scheduling.transitions import by_hand, standing
+from scheduling.transitions import by_hand, schedule_status
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Forbidden, Invalid, NotFound
@@ -19,8 +19,9 @@ from sessions_app.inputs import Input
 from sessions_app.models import Agent, Message, Session
 from sessions_app.text import one_line
 
-from . import definition, lifecycle, slash
+from . import definition, slash
 from .inputs import MAX_TITLE, Prompt
+from .schedules import lifecycle
 
 SCHEDULED_ID = re.compile(r"msg_[0-9a-f]{16}_\d+")
 MOST_WAITING = 100
@@ -87,7 +88,7 @@ def delete_session(actor: Actor, pk: object) -> None:
             lifecycle.stop(
                 schedule, Schedule.Status.CANCELLED, now, by=str(actor), reason="Its session was deleted."
             )
-    standing.withdraw(session.runs.all(), "Its session was deleted.", now)
+    schedule_status.withdraw(session.runs.all(), "Its session was deleted.", now)
     session.runs.filter(trigger=Run.Trigger.MESSAGE, finished_at__isnull=False).only("pk").delete()
     session.runs.update(session=None)
     session.delete()

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from scheduling import visible
 from scheduling.models import Schedule
 from scheduling.timing import split_phrase
 from sessions_app.access import Actor
@@ -15,8 +16,9 @@ from sessions_app.errors import Invalid, NotFound, Refusal
 from sessions_app.models import Session
 from sessions_app.text import one_line
 
-from . import definition, lifecycle, visible
-from .create import create
+from . import definition
+from .schedules import lifecycle
+from .schedules.create import create
 
 COMMAND = re.compile(r"\s*/schedules?(?:\s+|\Z)", re.IGNORECASE)
 MOST_LISTED = 50

@@ -8,7 +8,7 @@ from sesame.utils import get_query_string
 from sessions_app.access import Actor
 from sessions_app.models import User
 
-from . import lifecycle
+from .schedules import lifecycle
 
 
 def sign_in_link(user: User) -> str:

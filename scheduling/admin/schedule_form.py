@@ -8,8 +8,8 @@ from django.contrib.admin.widgets import AutocompleteSelect
 from django.http import HttpRequest
 
 from scheduling.actions import definition
-from scheduling.actions.create import create
-from scheduling.actions.edit import update
+from scheduling.actions.schedules.create import create
+from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from sessions_app.errors import Conflict, Refusal
 from sessions_app.models import Agent, User

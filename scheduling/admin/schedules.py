@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from scheduling.actions import lifecycle, runs, search
+from scheduling.actions import runs, search
+from scheduling.actions.schedules import lifecycle
 from scheduling.models import Event, Notification, Result, Run, Schedule, Spend
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict

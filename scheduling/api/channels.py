@@ -1,7 +1,8 @@
 from datetime import datetime
 from typing import Literal
 
-from scheduling.actions import channels, visible
+from scheduling import visible
+from scheduling.actions import channels
 
 from .endpoint import Call, operation
 from .paging import PageQuery, page

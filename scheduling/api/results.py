@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from scheduling import models
-from scheduling.actions import results, search, visible
+from scheduling import models, visible
+from scheduling.actions import results, search
 from sessions_app.errors import NotFound
 from sessions_app.inputs import Input
 

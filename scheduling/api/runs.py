@@ -1,8 +1,8 @@
 from datetime import datetime
 from typing import Annotated
 
-from scheduling import models
-from scheduling.actions import runs, visible
+from scheduling import models, visible
+from scheduling.actions import runs
 
 from .endpoint import Call, operation
 from .paging import PageQuery, page

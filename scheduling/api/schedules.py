@@ -5,8 +5,10 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
-from scheduling.actions import create, definition, edit, lifecycle, preview, search, visible
+from scheduling import visible
+from scheduling.actions import definition, preview, search
 from scheduling.actions.inputs import ScheduleEditInput, ScheduleInput
+from scheduling.actions.schedules import create, edit, lifecycle
 from scheduling.models import Result, Schedule
 from scheduling.timing import TimingError, parse_instant
 from sessions_app.access import LARGEST_ID, Actor

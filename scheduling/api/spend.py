@@ -1,8 +1,7 @@
 from dataclasses import asdict
 from typing import cast
 
-from scheduling import spend_report
-from scheduling.actions import visible
+from scheduling import spend_report, visible
 from sessions_app.errors import Forbidden
 
 from .endpoint import Call, operation

@@ -3,6 +3,6 @@
 from .briefing import briefing
 from .folding import Digest, build
 from .groups import Group, Item
-from .reading import mark_read
+from .marking import mark_read
 
 __all__ = ["Digest", "Group", "Item", "briefing", "build", "mark_read"]

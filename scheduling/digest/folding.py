@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import BooleanField, Count, ExpressionWrapper, F, Max, Q, QuerySet, Sum, Window
 from django.db.models.functions import RowNumber
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.models import Result, Run, Schedule
 from sessions_app.access import Actor
 

@@ -29,6 +29,12 @@ def record(outcomes: Sequence[Outcome], worker_id: int) -> None:
         settle(some, worker_id, timezone.now())
 
     def reject(outcome: Outcome, error: Exception) -> None:
-        write([Outcome(outcome.run, Fault.FINAL, f"Its reply could not be stored: {type(error).__name__}.")])
+        write(
+            [
+                Outcome(
+                    outcome.run, Fault.RUN_FAILED, f"Its reply could not be stored: {type(error).__name__}."
+                )
+            ]
+        )
 
     batches.isolating(outcomes, write, reject)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from scheduling.models import Run, Schedule
 from scheduling.timing import TimingError
-from scheduling.transitions import ledger, standing
+from scheduling.transitions import schedule_status, slots
 from scheduling.transitions.fire import fire, give_up
 
 from . import batches
@@ -45,7 +45,7 @@ def fire_due(silent_workers: Collection[int] = ()) -> int:
     def halt(pk: int, error: Exception) -> None:
         cause = error if isinstance(error, TimingError) else type(error).__name__
         for schedule in due.filter(pk=pk):
-            standing.halt(schedule, f"It can't be evaluated: {cause}", now)
+            schedule_status.halt(schedule, f"It can't be evaluated: {cause}", now)
 
     try:
         with batches.writing():
@@ -66,7 +66,7 @@ def miss_late_runs() -> None:
         with batches.writing():
             schedules = list(_unlocked(Schedule.objects.filter(pk__in=ids)))
             runs = list(late.filter(schedule__in=schedules).select_for_update(skip_locked=True))
-            give_up(runs, schedules, dict.fromkeys(ids, ledger.TOO_LATE), now)
+            give_up(runs, schedules, dict.fromkeys(ids, slots.TOO_LATE), now)
 
 
 def expire_held() -> None:
@@ -82,7 +82,7 @@ def expire_held() -> None:
     if over.exists():
         with batches.writing():
             for schedule in _unlocked(over)[: batches.SIZE // 5]:
-                standing.expire(schedule, now)
+                schedule_status.expire(schedule, now)
 
 
 def _unlocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:

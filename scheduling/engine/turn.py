@@ -19,8 +19,8 @@ from sessions_app.sealing import Unreadable
 from sessions_app.text import redact, storable
 
 from .adapters import Adapters
+from .chat_tools import tools_for
 from .journal import RunJournal
-from .offer import tools_for
 from .verdict import judge
 
 logger = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ async def attempt(call: Call, adapters: Adapters) -> Outcome:
     except AgentError as error:
         failure = error
     except Unreadable as error:
-        failure = AgentError(str(error), Fault.PERMANENT)
+        failure = AgentError(str(error), Fault.MISCONFIGURED)
     except Exception as error:
         if deadline.expired():
             limit = format_duration(timedelta(seconds=run.timeout_seconds))
@@ -84,11 +84,11 @@ def _permitted_agent(call: Call) -> Agent:
     """What was allowed when the schedule was made may have been taken back since."""
     agent, model = call.agent, call.run.terms.get("model", "")
     if agent is None:
-        raise AgentError("Its agent was deleted.", Fault.PERMANENT)
+        raise AgentError("Its agent was deleted.", Fault.MISCONFIGURED)
     if not agent.serves(call.run.owner_id):
-        raise AgentError(f"The agent '{agent}' is no longer shared with you.", Fault.PERMANENT)
+        raise AgentError(f"The agent '{agent}' is no longer shared with you.", Fault.MISCONFIGURED)
     if not agent.allows(model):
-        raise AgentError(f"The agent '{agent}' no longer allows the model '{model}'.", Fault.PERMANENT)
+        raise AgentError(f"The agent '{agent}' no longer allows the model '{model}'.", Fault.MISCONFIGURED)
     return agent
 
 
@@ -104,7 +104,7 @@ def _turn(call: Call) -> Turn:
         schedule=run.terms.get("name"),
         late=run.late,
         inputs=run.terms.get("inputs"),
-        setbacks=run.count_attempts(Fault.PASSING, Fault.LIMIT),
+        setbacks=run.count_attempts(Fault.TEMPORARY, Fault.LIMIT),
         history=call.history,
         tools=call.tools,
         model=run.terms.get("model", ""),

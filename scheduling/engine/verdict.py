@@ -15,7 +15,9 @@ DRESSING = " \t\r\n*_`\"'."
 
 def judge(run: Run, reply: Reply, kind: str) -> Outcome:
     if len(reply.text) > MAX_REPLY_BYTES:
-        return Outcome(run, Fault.FINAL, f"The reply is over {MAX_REPLY_BYTES:,} bytes.", usage=reply.usage)
+        return Outcome(
+            run, Fault.RUN_FAILED, f"The reply is over {MAX_REPLY_BYTES:,} bytes.", usage=reply.usage
+        )
     text = storable(reply.text)
     if kind == Agent.Kind.REMINDER:
         bare = text  # The user's own words, which are no report.
@@ -30,7 +32,7 @@ def judge(run: Run, reply: Reply, kind: str) -> Outcome:
         problem = _unmet(run.terms.get("expect", {}), text)
 
     if problem:
-        return Outcome(run, Fault.FINAL, problem, text, reply.usage)
+        return Outcome(run, Fault.RUN_FAILED, problem, text, reply.usage)
     if reply.cut_off:
         return Outcome(run, Ending.SUCCEEDED, CUT_OFF, f"{text}\n\n[{CUT_OFF}]", reply.usage)
     return Outcome(run, Ending.SUCCEEDED, "", text, reply.usage)

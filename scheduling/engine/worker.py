@@ -16,7 +16,7 @@ from scheduling.transitions.outcome import Ending, Outcome
 from sessions_app.agents import adapter_class
 from sessions_app.models import Agent
 
-from . import batches, offer
+from . import batches, chat_tools
 from .calls import Calls
 from .claim import Claims
 from .record import first_batch, record
@@ -110,7 +110,7 @@ class Worker:
         for kind in Agent.objects.values_list("kind", flat=True).distinct():
             adapter_class(kind)
             if kind == Agent.Kind.CHAT:
-                offer.definitions()
+                chat_tools.definitions()
         self.closed.wait(HEARTBEAT_SECONDS)
 
     def _deliver(self) -> None:

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils import timezone
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.models import Schedule
 from scheduling.operations import health
 from sessions_app.access import Actor

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.models import Run, Schedule
 from sessions_app.access import Actor
 

@@ -1,8 +1,8 @@
-"""The inbox's rows: each is one schedule's part of the digest, with what would mend it."""
+"""The inbox's rows: each is one schedule's part of the digest, with what would fix it."""
 
 from dataclasses import dataclass
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.digest import Digest, Group, Item
 from scheduling.digest.cursor import Cursor
 from scheduling.models import Result, Run, Schedule
@@ -40,7 +40,7 @@ class Thread:
         return self.lead.status if self.lead else "news"
 
     @property
-    def mend(self) -> str:
+    def fix(self) -> str:
         if self.state == "pending":
             return "review"
         if self.state == "halted":

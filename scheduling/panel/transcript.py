@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Left
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.models import Run
 from sessions_app import access
 from sessions_app.access import Actor, as_id
 from sessions_app.models import Message, Session
 
-from .reading import EXCERPT
+from .excerpts import EXCERPT
 
 MESSAGES = 60
 # An open page keeps what it has shown while more arrives, up to this many.

@@ -2,7 +2,8 @@
 
 from django.http import HttpRequest
 
-from scheduling.actions import results, visible
+from scheduling import visible
+from scheduling.actions import results
 from scheduling.digest.cursor import Cursor
 from sessions_app.access import Actor
 

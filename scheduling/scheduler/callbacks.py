@@ -90,6 +90,6 @@ class Callback(Generic[Payload, Returned_co]):
             payload = self._codec.load(turn.inputs)
         except ValueError as error:
             message = f"The stored payload no longer fits the callback “{self.name}”. {error}"
-            raise AgentError(message, Fault.PERMANENT) from None
+            raise AgentError(message, Fault.MISCONFIGURED) from None
         run = RunInfo(turn.id, turn.schedule or "", turn.run, turn.setbacks + 1, turn.due_at, turn.late)
         return self.function(payload, run)

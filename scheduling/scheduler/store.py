@@ -8,8 +8,9 @@ from django.db import DatabaseError, connection
 from django.db.models import F
 from django.utils import timezone
 
-from scheduling.actions import lifecycle, visible
-from scheduling.actions.create import create
+from scheduling import visible
+from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules.create import create
 from scheduling.models import Schedule
 from sessions_app.access import Actor, Via
 from sessions_app.errors import Conflict, Forbidden, NotFound

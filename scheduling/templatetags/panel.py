@@ -14,9 +14,9 @@ from django.utils.safestring import SafeString
 
 from scheduling.models import Schedule
 from scheduling.panel import markdown as markup
+from scheduling.panel.excerpts import EXCERPT
 from scheduling.panel.frame import STAMP_HEADER, Frame, frame_for
 from scheduling.panel.pages import address
-from scheduling.panel.reading import EXCERPT
 from sessions_app.access import Actor
 from sessions_app.models import User
 

@@ -4,13 +4,13 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from .clocks import USUAL_TIME
-from .confining import confine
 from .cron import looks_like_cron, read_cron
 from .durations import Span, parse_span
 from .ends import Ends, ends_of, read_ends, read_moment, soonest
 from .errors import MAX_PHRASE, TimingError, quote, require_text
 from .grammar.periods import say_every
 from .grammar.times import NOW
+from .implied_bounds import confine
 from .moments import DATE_PARTS, END_OF_DAY, TIME_PARTS, find_moment, names_a_time, names_midnight
 from .reading import Reading, SaidTwice
 from .repeats import begin, find_start, repeating_rule

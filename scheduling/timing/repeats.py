@@ -5,10 +5,10 @@ from datetime import date, datetime
 from typing import TypeVar
 
 from .clocks import USUAL_TIME, settle_times
-from .confining import begin_at_first_day
 from .days import WEEKDAYS, WORKWEEK, Days
 from .durations import Span
 from .errors import TimingError, never_fires
+from .implied_bounds import begin_at_first_day
 from .moments import COUNTED_PARTS, Moment, calendar_days, find_moment, names_a_time
 from .reading import Reading
 from .rules import Elapsed, Rule, WallClock, Window

@@ -1,7 +1,7 @@
 """The tools that tell what came of schedules."""
 
-from scheduling import digest
-from scheduling.actions import guards, visible
+from scheduling import digest, visible
+from scheduling.actions import guards
 from sessions_app.access import Actor
 
 from . import answers

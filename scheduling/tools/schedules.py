@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 
-from scheduling.actions import lifecycle, runs, search, visible
-from scheduling.actions.create import create
-from scheduling.actions.edit import update
+from scheduling import visible
+from scheduling.actions import runs, search
 from scheduling.actions.preview import preview
+from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules.create import create
+from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from sessions_app.access import Actor
 from sessions_app.errors import Invalid

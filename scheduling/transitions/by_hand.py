@@ -5,7 +5,7 @@ from datetime import datetime
 from scheduling.models import Run, Schedule
 from sessions_app.models import Session
 
-from . import standing, states
+from . import schedule_status, states
 from .begin import prompt_of
 
 
@@ -54,4 +54,4 @@ def cancel(run: Run, schedule: Schedule | None, by: str, now: datetime) -> None:
     states.finish(run, Run.Status.CANCELLED, f"Cancelled by {by}.", now)
     run.save(update_fields=states.COLUMNS)
     if schedule:
-        standing.complete_spent([schedule])
+        schedule_status.complete_spent([schedule])

@@ -10,9 +10,9 @@ from scheduling.models import Run, Schedule, bulk
 from scheduling.models.run import STALLED_AFTER
 from scheduling.timing import Due, TimingError
 
-from . import ledger, standing, states
-from .ledger import Gap, Ledger
+from . import schedule_status, slots, states
 from .outcome import Ending
+from .slots import Gap, Ledger
 
 
 def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collection[int] = ()) -> None:
@@ -41,17 +41,17 @@ def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collectio
         if schedule.pk in broke:
             gap = Gap(Run.Status.SKIPPED, broke[schedule.pk])
         elif (deadline := states.start_by(schedule, due_at)) and deadline < now:
-            gap = ledger.TOO_LATE
+            gap = slots.TOO_LATE
         elif busy and (
             schedule.overlap == Schedule.Overlap.SKIP or any(map(_unstarted_slot, live[schedule.pk]))
         ):
-            gap = ledger.OVERLAP
+            gap = slots.OVERLAP
 
         if waiting and not gap:
             book.displace(schedule, waiting)
         if due.last_missed and schedule.next_run_at:
             book.pass_over(
-                schedule, ledger.DOWNTIME, schedule.next_run_at, due.last_missed + offset, due.missed
+                schedule, slots.DOWNTIME, schedule.next_run_at, due.last_missed + offset, due.missed
             )
         if gap:
             book.pass_over(schedule, gap, due_at, due_at, 1)
@@ -62,7 +62,7 @@ def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collectio
         schedule.next_run_at = due.next + offset if due.next and not schedule.is_used_up else None
 
     book.save()
-    standing.complete_spent(schedules)
+    schedule_status.complete_spent(schedules)
 
 
 def account_for_due_slots(schedule: Schedule, now: datetime) -> None:
@@ -81,9 +81,9 @@ def give_up(
         assert run.schedule_id is not None
         schedule = book.schedules[run.schedule_id]
         book.give_up(schedule, run, gaps[schedule.pk])
-        standing.rearm(schedule, now)
+        schedule_status.rearm(schedule, now)
     book.save()
-    standing.complete_spent(schedules)
+    schedule_status.complete_spent(schedules)
 
 
 def _due(schedule: Schedule, now: datetime) -> Due:

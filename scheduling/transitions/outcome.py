@@ -84,8 +84,8 @@ def _wait(outcome: Outcome) -> timedelta | None:
         case Fault.LIMIT:
             wait = limit_wait(outcome)
             return wait if _age(outcome) + wait < LONGEST_WAIT else None
-        case Fault.PASSING | Fault.UNKNOWN:
-            used = run.count_attempts(Fault.PASSING, Fault.UNKNOWN)
+        case Fault.TEMPORARY | Fault.UNKNOWN:
+            used = run.count_attempts(Fault.TEMPORARY, Fault.UNKNOWN)
             if used < run.retry_policy["attempts"]:
                 return _at_least(outcome.retry_after or 0, _backoff(run, used))
     return None

@@ -7,9 +7,9 @@ from datetime import datetime
 from scheduling.models import Run, Schedule, bulk
 from scheduling.timing import TimingError
 
-from . import standing, states
-from .ledger import Gap, Ledger
+from . import schedule_status, states
 from .report import report, result_of
+from .slots import Gap, Ledger
 
 UNKNOWN_SLOTS = Gap(
     Run.Status.MISSED, "It fell due between a backup and its restore, and may have run on the old server."
@@ -26,7 +26,7 @@ def interrupt(runs: Sequence[Run], now: datetime) -> int:
     bulk.update(runs, states.COLUMNS)
     schedules = Schedule.objects.in_bulk({run.schedule_id for run in runs})
     report([result_of(run) for run in runs if run.schedule_id], schedules)
-    standing.complete_spent(schedules.values())
+    schedule_status.complete_spent(schedules.values())
     return len(runs)
 
 
@@ -43,5 +43,5 @@ def miss_slots(schedules: Sequence[Schedule], now: datetime) -> int:
             schedule.last_slot, schedule.next_run_at = due.latest, due.next and due.next + offset
             count += due.missed + 1
     book.save()
-    standing.complete_spent(schedules)
+    schedule_status.complete_spent(schedules)
     return count

@@ -12,11 +12,11 @@ from scheduling.signals import emit
 from sessions_app.agents.protocol import Fault, Usage
 from sessions_app.models import Agent, Message
 
-from . import standing, states
+from . import schedule_status, states
 from .fire import account_for_due_slots, give_up
-from .ledger import Gap
 from .outcome import Ending, Outcome, apply, limit_wait
 from .report import lock_owners, report, result_of
+from .slots import Gap
 
 PERMANENT_FAILURES = 3
 # An agent that resumes after a limit starts with one call at once, and gains one with each that meets none.
@@ -57,7 +57,7 @@ def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
     report([result_of(o.run, o.text) for o in finished if o.run.status != Run.Status.CANCELLED], schedules)
     if charges:
         _enforce_budgets(schedules, now)
-    standing.complete_spent(schedules.values())
+    schedule_status.complete_spent(schedules.values())
     emit([states.happening(HAPPENINGS[r.status], r) for r in runs if r.number and r.status in HAPPENINGS])
 
 
@@ -118,11 +118,11 @@ def _count(finished: Sequence[Outcome], schedules: Mapping[int, Schedule], now: 
         schedule.run_count += 1
         schedule.last_run_at = outcome.run.started_at
         if outcome.kind != Ending.CANCELLED:
-            schedule.failures = schedule.failures + 1 if outcome.kind == Fault.PERMANENT else 0
+            schedule.failures = schedule.failures + 1 if outcome.kind == Fault.MISCONFIGURED else 0
         if schedule.failures >= PERMANENT_FAILURES and schedule.next_run_at:
             reason = f"It failed {schedule.failures} times in a row: {outcome.reason}"
             account_for_due_slots(schedule, now)
-            standing.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
+            schedule_status.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
     bulk.update(schedules.values(), COUNTS)
 
 

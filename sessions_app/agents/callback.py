@@ -31,7 +31,7 @@ class CallbackAdapter:
             raise AgentError(
                 f"The callback “{turn.prompt}” is no longer registered. "
                 "Name the module that registers it in MEANWHILE_CALLBACKS.",
-                Fault.PERMANENT,
+                Fault.MISCONFIGURED,
             )
         try:
             value = await call(function, turn)
@@ -75,7 +75,7 @@ def being_cancelled() -> bool:
 def crash(turn: Turn, error: BaseException) -> AgentError:
     logger.warning("The callback %s failed", turn.prompt, exc_info=error)
     cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return AgentError(f"The callback “{turn.prompt}” raised {cause}", Fault.PASSING)
+    return AgentError(f"The callback “{turn.prompt}” raised {cause}", Fault.TEMPORARY)
 
 
 def as_text(value: object) -> str:
@@ -84,7 +84,7 @@ def as_text(value: object) -> str:
     try:
         text = value if isinstance(value, str) else to_json(value).decode()
     except Exception as error:
-        raise AgentError(f"The callback's return value can't be JSON: {error}", Fault.FINAL) from error
+        raise AgentError(f"The callback's return value can't be JSON: {error}", Fault.RUN_FAILED) from error
     if len(text.encode(errors="replace")) > MAX_REPLY_BYTES:
         raise too_large()
     return text

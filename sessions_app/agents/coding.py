@@ -10,11 +10,11 @@ from .usage import amount
 
 Json = dict[str, Any]
 
-BAD_KEY = ("The agent is not signed in, or its key was refused", Fault.PERMANENT)
-NO_MODEL = ("The agent does not have this model", Fault.PERMANENT)
-NO_MONEY = ("The agent's credit or spending limit is used up", Fault.PERMANENT)
+BAD_KEY = ("The agent is not signed in, or its key was refused", Fault.MISCONFIGURED)
+NO_MODEL = ("The agent does not have this model", Fault.MISCONFIGURED)
+NO_MONEY = ("The agent's credit or spending limit is used up", Fault.MISCONFIGURED)
 LIMITED = ("The agent is at its rate or usage limit", Fault.LIMIT)
-OUTAGE = ("The agent's model provider is failing", Fault.PASSING)
+OUTAGE = ("The agent's model provider is failing", Fault.TEMPORARY)
 # opencode's names for its provider's errors, which reach us through its server and through ACP.
 PROVIDER_ERRORS = {
     "provider.auth": BAD_KEY,
@@ -53,7 +53,7 @@ def denial(tool: str, purpose: str) -> AgentError:
     return AgentError(
         f"The agent asked to use “{tool}”{purpose}, which was denied. "
         f"To allow it, add “{tool}” to the agent's permissions.",
-        Fault.FINAL,
+        Fault.RUN_FAILED,
     )
 
 
@@ -65,7 +65,7 @@ def failure(meaning: tuple[str, Fault], words: str, retry_after: float | None = 
 
 def provider_failure(error: Mapping[str, Any]) -> AgentError:
     """What one of opencode's structured errors means."""
-    meaning = PROVIDER_ERRORS.get(error.get("type", ""), ("The agent's turn failed", Fault.FINAL))
+    meaning = PROVIDER_ERRORS.get(error.get("type", ""), ("The agent's turn failed", Fault.RUN_FAILED))
     wait = amount(error.get("retryAfterMs"))
     if NO_CREDIT.search(to_json(error)):
         meaning = NO_MONEY
@@ -79,7 +79,7 @@ def provider_failure(error: Mapping[str, Any]) -> AgentError:
 def retry_failure(retry: Mapping[str, Any]) -> AgentError | None:
     """Why to stop opencode's own retries. It gets one; limits and outages are ours to wait out."""
     error = provider_failure(retry["error"])
-    if error.fault is Fault.FINAL:
-        error.fault = Fault.PASSING
-    is_blip = error.fault is Fault.PASSING and retry["attempt"] <= 2 and not error.retry_after
+    if error.fault is Fault.RUN_FAILED:
+        error.fault = Fault.TEMPORARY
+    is_blip = error.fault is Fault.TEMPORARY and retry["attempt"] <= 2 and not error.retry_after
     return None if is_blip else error

@@ -29,22 +29,22 @@ NO_CREDIT = re.compile(
     rb"|(spend|usage)_limit_(exceeded|reached)|specified (workspace )?API usage limits"
 )
 MEANINGS = {
-    401: ("refused the key", Fault.PERMANENT),
-    403: ("refused access with this key", Fault.PERMANENT),
-    404: ("has nothing at this address", Fault.PERMANENT),
-    405: ("does not take such requests at this address", Fault.PERMANENT),
-    408: ("gave up waiting for the request", Fault.PASSING),
-    410: ("says that this address is gone", Fault.PERMANENT),
-    425: ("is not ready", Fault.PASSING),
+    401: ("refused the key", Fault.MISCONFIGURED),
+    403: ("refused access with this key", Fault.MISCONFIGURED),
+    404: ("has nothing at this address", Fault.MISCONFIGURED),
+    405: ("does not take such requests at this address", Fault.MISCONFIGURED),
+    408: ("gave up waiting for the request", Fault.TEMPORARY),
+    410: ("says that this address is gone", Fault.MISCONFIGURED),
+    425: ("is not ready", Fault.TEMPORARY),
     429: ("is at its rate limit", Fault.LIMIT),
-    501: ("does not take such requests", Fault.PERMANENT),
+    501: ("does not take such requests", Fault.MISCONFIGURED),
     # A gateway stopped waiting, but the agent behind it may still be at work.
     504: ("timed out waiting for the agent behind it", Fault.UNKNOWN),
     524: ("timed out waiting for the agent behind it", Fault.UNKNOWN),
 }
 MEANINGS_BY_CLASS = {
-    3: ("redirects elsewhere; give the final address", Fault.PERMANENT),
-    4: ("refused the request", Fault.FINAL),
+    3: ("redirects elsewhere; give the final address", Fault.MISCONFIGURED),
+    4: ("refused the request", Fault.RUN_FAILED),
 }
 
 
@@ -109,9 +109,11 @@ class Endpoint:
     def failure(self, error: Exception) -> AgentError:
         """What it means that no whole response came."""
         if cause := why_unreached(error):
-            return AgentError(f"Could not reach {self.host}: {cause}.", Fault.PASSING)
+            return AgentError(f"Could not reach {self.host}: {cause}.", Fault.TEMPORARY)
         if isinstance(error, ValueError):
-            return AgentError("The address or key holds characters that HTTP can't carry.", Fault.PERMANENT)
+            return AgentError(
+                "The address or key holds characters that HTTP can't carry.", Fault.MISCONFIGURED
+            )
         if isinstance(error, aiohttp.ClientResponseError):
             return AgentError(f"{self.host} answered with something that is not HTTP.", Fault.UNKNOWN)
         return AgentError(f"The connection to {self.host} broke before the reply was whole.", Fault.UNKNOWN)
@@ -120,9 +122,9 @@ class Endpoint:
         """What a status other than 2xx means."""
         status = response.status
         if status == 402 or (status in (400, 403, 429) and NO_CREDIT.search(response.body)):
-            meaning, fault = "says that the credit or spending limit is used up", Fault.PERMANENT
+            meaning, fault = "says that the credit or spending limit is used up", Fault.MISCONFIGURED
         else:
-            usual = MEANINGS_BY_CLASS.get(status // 100, ("failed", Fault.PASSING))
+            usual = MEANINGS_BY_CLASS.get(status // 100, ("failed", Fault.TEMPORARY))
             meaning, fault = MEANINGS.get(status, usual)
         return self.error(meaning, fault, response)
 
@@ -137,7 +139,7 @@ class Endpoint:
 
     def require_address(self) -> None:
         if not self.url.host:
-            raise AgentError("The address is not a valid http:// or https:// URL.", Fault.PERMANENT)
+            raise AgentError("The address is not a valid http:// or https:// URL.", Fault.MISCONFIGURED)
 
     async def close(self) -> None:
         if self._session is not None:
@@ -177,7 +179,7 @@ async def read_body(response: aiohttp.ClientResponse, limit: int = MAX_REPLY_BYT
 
 
 def too_large(limit: int = MAX_REPLY_BYTES) -> AgentError:
-    return AgentError(f"The reply is over the limit of {limit:,} bytes.", Fault.FINAL)
+    return AgentError(f"The reply is over the limit of {limit:,} bytes.", Fault.RUN_FAILED)
 
 
 def why_unreached(error: Exception) -> str:

@@ -17,11 +17,11 @@ MAX_REPLY_BYTES = 1_000_000
 class Fault(StrEnum):
     """Why an attempt failed, which decides what happens next."""
 
-    PASSING = "passing"  # It never reached the agent, or the agent said to try again.
+    TEMPORARY = "passing"  # It never reached the agent, or the agent said to try again.
     LIMIT = "limit"  # A rate or usage limit: the whole agent waits, and no attempt is used.
     UNKNOWN = "unknown"  # The agent may have acted. Tried again only where that is safe.
-    FINAL = "final"  # This run failed, but the next may well succeed.
-    PERMANENT = "permanent"  # Every run will fail until a person mends something.
+    RUN_FAILED = "final"  # This run failed, but the next may well succeed.
+    MISCONFIGURED = "permanent"  # Every run will fail until a person mends something.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +108,7 @@ class Turn:
     schedule: str | None = None
     late: bool = False
     inputs: Any = None
-    # How many earlier attempts ended with a PASSING or LIMIT fault.
+    # How many earlier attempts ended with a TEMPORARY or LIMIT fault.
     setbacks: int = 0
     # Goes beside the prompt: the local time, the due time, the run number, and how to report.
     note: str = ""

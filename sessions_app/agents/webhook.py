@@ -44,7 +44,7 @@ class WebhookAdapter:
             return []
         if response.status == 404:
             message = "has nothing at this address, or answers there only to POST"
-            raise self._endpoint.error(message, Fault.PERMANENT, response)
+            raise self._endpoint.error(message, Fault.MISCONFIGURED, response)
         raise self._endpoint.refusal(response)
 
     async def close(self) -> None:
@@ -65,13 +65,13 @@ class WebhookAdapter:
         if not isinstance(found, dict):
             text = found if isinstance(found, str) else response.text()
             if text.strip() in ("", "null", "[]"):
-                raise AgentError("The reply was empty. To report nothing, answer with 204.", Fault.FINAL)
+                raise AgentError("The reply was empty. To report nothing, answer with 204.", Fault.RUN_FAILED)
             return Reply(text)
         usage = reported_usage(found.get("usage"))
         if not found.get("error") and isinstance(found.get("text"), str):
             return Reply(found["text"], usage)
         meaning = "reported an error" if found.get("error") else 'answered with JSON that has no "text"'
-        error = self._endpoint.error(meaning, Fault.FINAL, response)
+        error = self._endpoint.error(meaning, Fault.RUN_FAILED, response)
         error.usage = usage
         raise error
 

@@ -6,6 +6,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from sessions_app.agents.protocol import Spec
+from sessions_app.agents.registry import ABILITIES, Abilities
 from sessions_app.sealing import seal, unseal
 
 
@@ -58,6 +59,26 @@ class Agent(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def can(self) -> Abilities:
+        return ABILITIES[self.kind]
+
+    @property
+    def has_tools(self) -> bool:
+        """Whether it has tools of its own, through which it could call Meanwhile."""
+        return bool(self.tools) or self.can.works_in_folder
+
+    def why_unpriced(self, model: str, *, in_fresh_session: bool) -> str | None:
+        """Why its runs would have no cost: empty if they will, and None if only a run can tell."""
+        if self.kind == self.Kind.CHAT:
+            from sessions_app.agents.prices import has_price
+
+            spec = Spec(self.name, self.kind, self.url, provider=self.provider)
+            return "" if has_price(spec, model or self.model) else f"No price is known for '{self}'"
+        if self.kind == self.Kind.ACP and not in_fresh_session:
+            return f"'{self}' gives a run's cost only in a fresh session, and this schedule is not per_run"
+        return None
 
     @property
     def secrets(self) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from django.apps import apps
 from django.db.models import Q
 
 from scheduling import digest
-from scheduling.actions import lifecycle
-from scheduling.actions.create import create
+from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules.create import create
 from scheduling.actions.sessions import open_session, post_message
 from scheduling.models import Channel, Notification, Process, Result, Run, Schedule
 from sessions_app.access import Actor, Via

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling.actions import agents, lifecycle
+from scheduling.actions import agents
+from scheduling.actions.schedules import lifecycle
 from sessions_app.access import Actor, Via
 from sessions_app.errors import Conflict, Forbidden, Invalid
 from sessions_app.models import Agent

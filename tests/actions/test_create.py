@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from scheduling.actions.create import create
+from scheduling.actions.schedules.create import create
 from scheduling.models import Schedule
 from sessions_app.access import Actor
 from sessions_app.agents.protocol import Usage

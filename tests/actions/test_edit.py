@@ -2,8 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from scheduling.actions import definition, lifecycle, runs
-from scheduling.actions.edit import update
+from scheduling.actions import definition, runs
+from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from sessions_app.errors import Conflict, Invalid
 from tests.factories import AgentFactory

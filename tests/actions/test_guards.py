@@ -6,8 +6,9 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from scheduling.actions import lifecycle, runs
-from scheduling.actions.edit import update
+from scheduling.actions import runs
+from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules.edit import update
 from scheduling.actions.sessions import post_message
 from scheduling.models import Run, Schedule
 from scheduling.transitions.outcome import Ending

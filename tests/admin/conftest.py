@@ -2,8 +2,8 @@ import pytest
 from axes.models import AccessAttempt, AccessLog
 from django.contrib.admin.models import CHANGE, LogEntry
 
-from scheduling.actions import edit
-from scheduling.actions.create import create
+from scheduling.actions.schedules import edit
+from scheduling.actions.schedules.create import create
 from scheduling.models import Channel, Notification, Process
 from sessions_app.access import Actor
 from sessions_app.agents.protocol import Usage

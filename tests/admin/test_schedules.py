@@ -1,6 +1,7 @@
 import pytest
 
-from scheduling.actions import definition, edit, lifecycle
+from scheduling.actions import definition
+from scheduling.actions.schedules import edit, lifecycle
 from scheduling.admin import acting
 from scheduling.admin.columns import address
 from scheduling.models import Result, Run, Schedule

@@ -77,7 +77,7 @@ def test_the_agent_keeps_its_context_over_two_runs_and_an_override_lasts_one(spe
 def test_a_denied_permission_fails_at_once_and_names_the_tool(spec, model):
     model.script = shell("touch made")
     error = failure(send, spec)
-    assert error.fault is Fault.FINAL
+    assert error.fault is Fault.RUN_FAILED
     assert "“shell” (touch made), which was denied" in str(error)
     assert len(model.requests) == 1
     assert not Path(spec.workspace, "made").exists()
@@ -108,12 +108,12 @@ def test_a_reply_over_the_limit_fails(spec, model):
 
 def test_a_lost_session_is_a_permanent_failure(spec):
     error = failure(send, spec, make_turn(external_id="ses_gone"))
-    assert (error.fault, "could not open its session ses_gone" in str(error)) == (Fault.PERMANENT, True)
+    assert (error.fault, "could not open its session ses_gone" in str(error)) == (Fault.MISCONFIGURED, True)
 
 
 def test_a_check_lists_the_models_and_refuses_an_unknown_one(spec):
     error = failure(check, replace(spec, model="scripted/absent"))
-    assert error.fault is Fault.PERMANENT
+    assert error.fault is Fault.MISCONFIGURED
     assert f"scripted/absent (it has {OTHER_MODEL}, {MODEL})" in str(error)
 
 

@@ -107,14 +107,18 @@ def test_a_usage_limit_gives_its_reset(agent):
     [
         (
             {"new": {"exit": "No such option\n" + "  at main (cli.js:1)\n" * 30}},
-            Fault.PERMANENT,
+            Fault.MISCONFIGURED,
             "before it was ready: No such option",
         ),
-        ({"new": {"error": {"code": -32603, "message": "Locked"}}}, Fault.PASSING, "Locked"),
+        ({"new": {"error": {"code": -32603, "message": "Locked"}}}, Fault.TEMPORARY, "Locked"),
         ({"prompt": {"exit": "Out of memory"}}, Fault.UNKNOWN, "during the turn: Out of memory"),
         ({"prompt": {"error": {"code": -32603, "message": "Broke"}}}, Fault.UNKNOWN, "Broke"),
-        ({"prompt": {"error": {"code": -32003, "message": "Spend limit hit"}}}, Fault.PERMANENT, "used up"),
-        ({"prompt": {"result": {"stopReason": "refusal"}}}, Fault.FINAL, "refused"),
+        (
+            {"prompt": {"error": {"code": -32003, "message": "Spend limit hit"}}},
+            Fault.MISCONFIGURED,
+            "used up",
+        ),
+        ({"prompt": {"result": {"stopReason": "refusal"}}}, Fault.RUN_FAILED, "refused"),
         ({"prompt": {"result": None}}, Fault.UNKNOWN, "unknown reason"),
     ],
 )
@@ -146,7 +150,7 @@ def test_a_check_names_a_wrong_command_or_workspace(agent, tmp_path):
         ({"workspace": str(tmp_path / "absent")}, "not a folder"),
     ]:
         error = failure(check, replace(agent(), **wrong))
-        assert (error.fault, cause in str(error)) == (Fault.PERMANENT, True), error
+        assert (error.fault, cause in str(error)) == (Fault.MISCONFIGURED, True), error
 
 
 def test_an_agent_that_stumbles_as_it_starts_is_started_again(agent):
@@ -158,4 +162,4 @@ def test_an_agent_that_stumbles_as_it_starts_is_started_again(agent):
 def test_a_command_that_never_answers_is_given_up(agent, monkeypatch):
     monkeypatch.setattr("sessions_app.agents.acp.client.SETUP_SECONDS", 0.1)
     error = failure(check, replace(agent(), command=["sh", "-c", "cat > input"]))
-    assert (error.fault, "Does it speak ACP?" in str(error)) == (Fault.PASSING, True)
+    assert (error.fault, "Does it speak ACP?" in str(error)) == (Fault.TEMPORARY, True)

@@ -58,20 +58,20 @@ def test_whatever_it_raises_is_a_passing_failure(call, kind):
         raise kind
 
     error = failure(call, function)
-    assert error.fault is Fault.PASSING
+    assert error.fault is Fault.TEMPORARY
     assert kind.__name__ in str(error)
 
 
 def test_a_value_that_cannot_be_stored_is_not_retried(call):
     loop = []
     loop.append(loop)
-    assert failure(call, lambda turn: loop).fault is Fault.FINAL
-    assert failure(call, lambda turn: "x" * (MAX_REPLY_BYTES + 1)).fault is Fault.FINAL
+    assert failure(call, lambda turn: loop).fault is Fault.RUN_FAILED
+    assert failure(call, lambda turn: "x" * (MAX_REPLY_BYTES + 1)).fault is Fault.RUN_FAILED
 
 
 def test_a_name_that_is_no_longer_registered_is_permanent():
     error = failure(send, SPEC, make_turn("removed"))
-    assert error.fault is Fault.PERMANENT
+    assert error.fault is Fault.MISCONFIGURED
     assert "“removed” is no longer registered" in str(error)
 
 

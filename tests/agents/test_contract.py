@@ -83,7 +83,7 @@ def test_cancelling_a_send_stops_the_work(agent):
 def test_an_agent_that_was_never_reached_has_a_known_outcome(agent):
     spec = agent.unreachable
     for error in failure(send, spec), failure(check, spec):
-        assert error.fault is (Fault.PERMANENT if spec.command else Fault.PASSING)
+        assert error.fault is (Fault.MISCONFIGURED if spec.command else Fault.TEMPORARY)
         assert (spec.command[0] if spec.command else "127.0.0.1") in str(error)
 
 

@@ -25,22 +25,22 @@ def at(url):
 @pytest.mark.parametrize(
     ("status", "body", "fault", "words"),
     [
-        (302, "", Fault.PERMANENT, "redirects"),
-        (307, "", Fault.PERMANENT, "redirects"),
-        (400, {"detail": "No such city"}, Fault.FINAL, "(HTTP 400): No such city"),
-        (401, "", Fault.PERMANENT, "refused the key"),
-        (402, "", Fault.PERMANENT, "credit"),
-        (404, "<html>Not found</html>", Fault.PERMANENT, "nothing at this address (HTTP 404)."),
-        (408, "", Fault.PASSING, "HTTP 408"),
-        (410, "", Fault.PERMANENT, "gone"),
+        (302, "", Fault.MISCONFIGURED, "redirects"),
+        (307, "", Fault.MISCONFIGURED, "redirects"),
+        (400, {"detail": "No such city"}, Fault.RUN_FAILED, "(HTTP 400): No such city"),
+        (401, "", Fault.MISCONFIGURED, "refused the key"),
+        (402, "", Fault.MISCONFIGURED, "credit"),
+        (404, "<html>Not found</html>", Fault.MISCONFIGURED, "nothing at this address (HTTP 404)."),
+        (408, "", Fault.TEMPORARY, "HTTP 408"),
+        (410, "", Fault.MISCONFIGURED, "gone"),
         (429, [{"error": {"message": "Slow down"}}], Fault.LIMIT, "rate limit (HTTP 429): Slow down"),
-        (429, {"error": {"code": "insufficient_quota"}}, Fault.PERMANENT, "credit"),
-        (429, {"error": {"code": "project_spend_limit_exceeded"}}, Fault.PERMANENT, "credit"),
+        (429, {"error": {"code": "insufficient_quota"}}, Fault.MISCONFIGURED, "credit"),
+        (429, {"error": {"code": "project_spend_limit_exceeded"}}, Fault.MISCONFIGURED, "credit"),
         (429, {"error": {"code": "rate_limit_exceeded"}}, Fault.LIMIT, "rate limit"),
-        (500, "x" * 3 * MAX_REPLY_BYTES, Fault.PASSING, "HTTP 500"),
-        (503, "Back\n soon", Fault.PASSING, "Back soon"),
+        (500, "x" * 3 * MAX_REPLY_BYTES, Fault.TEMPORARY, "HTTP 500"),
+        (503, "Back\n soon", Fault.TEMPORARY, "Back soon"),
         (504, "", Fault.UNKNOWN, "timed out"),
-        (529, "", Fault.PASSING, "HTTP 529"),
+        (529, "", Fault.TEMPORARY, "HTTP 529"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -116,7 +116,7 @@ def test_a_connection_that_never_opens_is_passing(monkeypatch):
     monkeypatch.setattr(pool, "CONNECT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         error = failure(send, at(f"https://127.0.0.1:{silent.getsockname()[1]}"))
-    assert error.fault is Fault.PASSING
+    assert error.fault is Fault.TEMPORARY
     assert "no connection within" in str(error)
 
 
@@ -127,14 +127,14 @@ def test_an_unknown_host_is_passing(monkeypatch):
     monkeypatch.setattr(aiohttp.resolver.DefaultResolver, "resolve", not_found)
     error = failure(send, at("http://agent.invalid/hook"))
     assert (error.fault, str(error)) == (
-        Fault.PASSING,
+        Fault.TEMPORARY,
         "Could not reach agent.invalid: the host name was not found.",
     )
 
 
 def test_https_to_a_plain_server_names_the_cause(hook):
     error = failure(send, at(hook.url.replace("http:", "https:")))
-    assert error.fault is Fault.PASSING
+    assert error.fault is Fault.TEMPORARY
     assert "TLS" in str(error)
 
 
@@ -142,7 +142,7 @@ def test_encrypted_calls_go_through_the_proxy_unless_they_are_exempt(hook, monke
     monkeypatch.setenv("https_proxy", f"me:proxy-secret@127.0.0.1:{hook.port}")
     monkeypatch.setenv("no_proxy", "inside.invalid")
     error = failure(send, at("https://agent.invalid/hook"))
-    assert error.fault is Fault.PASSING
+    assert error.fault is Fault.TEMPORARY
     assert str(error).endswith("agent.invalid: the proxy in HTTPS_PROXY did not let the call through.")
     for url in "https://inside.invalid", "https://localhost:8443", "http://agent.invalid":
         assert Endpoint(url).proxy is None
@@ -152,7 +152,7 @@ def test_encrypted_calls_go_through_the_proxy_unless_they_are_exempt(hook, monke
 def test_a_malformed_address_is_permanent(url):
     error = failure(send, at(url))
     assert (error.fault, str(error)) == (
-        Fault.PERMANENT,
+        Fault.MISCONFIGURED,
         "The address is not a valid http:// or https:// URL.",
     )
 
@@ -172,7 +172,7 @@ def test_a_reply_may_reach_the_limit_but_not_pass_it(hook):
     hook.script = [Respond(body="x" * MAX_REPLY_BYTES), Respond(body="x" * (MAX_REPLY_BYTES + 1))]
     assert len(send(at(hook.url)).text) == MAX_REPLY_BYTES
     error = failure(send, at(hook.url))
-    assert (error.fault, str(error)) == (Fault.FINAL, "The reply is over the limit of 1,000,000 bytes.")
+    assert (error.fault, str(error)) == (Fault.RUN_FAILED, "The reply is over the limit of 1,000,000 bytes.")
 
 
 def test_a_compressed_reply_is_refused_before_it_is_unpacked(hook):

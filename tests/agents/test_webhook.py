@@ -91,7 +91,7 @@ def test_replies_are_read(hook, response, reply):
 def test_a_200_with_no_text_or_with_an_error_is_a_failure(hook, body, words):
     hook.script = Respond(body=body)
     error = failure(send, agent(hook))
-    assert error.fault is Fault.FINAL
+    assert error.fault is Fault.RUN_FAILED
     assert words in str(error)
 
 

@@ -20,7 +20,7 @@ def test_a_run_is_followed_from_run_now_to_its_result(api, engine, clock):
 def test_a_run_that_waits_to_be_tried_again_says_when(api, engine, clock):
     api.schedule("errors")
     run = api.post("/api/schedules/errors/run", status=202)
-    engine.fail(engine.start(), Fault.PASSING, "It is down.")
+    engine.fail(engine.start(), Fault.TEMPORARY, "It is down.")
 
     run = api.get(f"/api/runs/{run['id']}")
     assert (run["status"], run["attempts"][0]["error"]) == ("retrying", "It is down.")

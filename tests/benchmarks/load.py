@@ -13,7 +13,7 @@ django.setup()
 from django.db.models import Max  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
-from scheduling.actions.create import create  # noqa: E402
+from scheduling.actions.schedules.create import create  # noqa: E402
 from scheduling.models import Run, Schedule, bulk  # noqa: E402
 from scheduling.timing import parse  # noqa: E402
 from sessions_app.access import Actor  # noqa: E402

@@ -6,8 +6,9 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from scheduling.actions import agents, channels, lifecycle, results, sessions, tokens
-from scheduling.actions.create import create
+from scheduling.actions import agents, channels, results, sessions, tokens
+from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules.create import create
 from scheduling.models import Notification, Result, Schedule
 from sessions_app.access import Actor, Via
 from sessions_app.agents.protocol import Fault, Usage
@@ -109,9 +110,9 @@ def _play(engine, clock, now):
             clock.shift(timedelta(seconds=dice.uniform(6, 20)))
             name, age = run.terms["name"], now - run.due_at
             if name == "backups" and age < timedelta(days=1):
-                engine.fail([run], Fault.FINAL, "The snapshot could not be restored: the disk is full.")
+                engine.fail([run], Fault.RUN_FAILED, "The snapshot could not be restored: the disk is full.")
             elif name == "errors" and run.number in {9, 27}:
-                engine.fail([run], Fault.FINAL, "The metrics server answered 503.")
+                engine.fail([run], Fault.RUN_FAILED, "The metrics server answered 503.")
             else:
                 count = dice.randint(1800, 4200)
                 is_chat = run.agent.kind == Agent.Kind.CHAT

@@ -44,7 +44,7 @@ def test_trouble_comes_first_and_a_halted_schedule_stays_until_mended(clock, mak
     make_schedule("in 5 minutes", name="fine")
     for _ in range(3):
         clock.shift(60)
-        engine.fail(engine.start(), Fault.PERMANENT, "The key was refused.")
+        engine.fail(engine.start(), Fault.MISCONFIGURED, "The key was refused.")
     clock.shift(120)
     engine.deliver()
     news = digest.build(actor)

@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from scheduling.actions import edit, lifecycle, runs
+from scheduling.actions import runs
+from scheduling.actions.schedules import edit, lifecycle
 from scheduling.models import Result, Run, Schedule
 from sessions_app.agents.protocol import Fault
 from sessions_app.models import Message
@@ -184,7 +185,7 @@ def test_every_slot_is_accounted_for_whatever_happens(make_schedule, engine, clo
         if dice.random() < 0.6:
             held += engine.claim()
         if dice.random() < 0.5:
-            engine.fail(held, dice.choice([Fault.PASSING, Fault.UNKNOWN, Fault.FINAL]))
+            engine.fail(held, dice.choice([Fault.TEMPORARY, Fault.UNKNOWN, Fault.RUN_FAILED]))
             held = []
         match dice.randrange(15):
             case 0:

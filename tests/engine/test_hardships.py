@@ -17,7 +17,7 @@ def test_a_stale_recovery_leaves_the_same_workers_next_attempt_alone(engine, mak
     make_schedule()
     clock.shift(600)
     (first,) = engine.start()
-    engine.fail([first], Fault.PASSING)
+    engine.fail([first], Fault.TEMPORARY)
     clock.shift(30)
     engine.claim()
 
@@ -33,7 +33,7 @@ def test_a_pause_for_failures_loses_no_slot_that_beat_has_not_reached(engine, ma
     runs = engine.start()
     clock.shift(1800)
 
-    engine.fail(runs, Fault.PERMANENT)
+    engine.fail(runs, Fault.MISCONFIGURED)
 
     assert history(schedule) == [("failed", 1), ("missed", 2), ("cancelled", 1)]
     assert schedule.status == "paused"

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling.actions import lifecycle, runs, sessions
+from scheduling.actions import runs, sessions
+from scheduling.actions.schedules import lifecycle
 from scheduling.engine.recover import bury
 from scheduling.models import Process, Result, Run, Spend
 from scheduling.transitions.outcome import Ending, Outcome
@@ -35,10 +36,10 @@ def next_attempt(engine, clock):
 
 def test_passing_failures_are_retried_with_growing_waits(due, engine, clock):
     due()
-    engine.fail(engine.start(), Fault.PASSING)
+    engine.fail(engine.start(), Fault.TEMPORARY)
     assert engine.claim() == []
     second, first_wait = next_attempt(engine, clock)
-    engine.fail(second, Fault.PASSING)
+    engine.fail(second, Fault.TEMPORARY)
     third, second_wait = next_attempt(engine, clock)
     engine.answer(third)
 
@@ -55,7 +56,7 @@ def test_passing_failures_are_retried_with_growing_waits(due, engine, clock):
 
 def test_a_daily_job_that_fails_runs_the_next_day(due, engine, clock):
     schedule = due(retry={"attempts": 1})
-    engine.fail(engine.start(), Fault.PASSING, "Connection refused.")
+    engine.fail(engine.start(), Fault.TEMPORARY, "Connection refused.")
     clock.shift(timedelta(days=1))
     engine.deliver()
     assert history(schedule) == [("failed", 1), ("succeeded", 1)]
@@ -105,7 +106,7 @@ def test_a_limit_is_waited_out_for_a_day_at_most(due, engine):
     assert history(schedule) == [("failed", 1)]
 
 
-@pytest.mark.parametrize(("fault", "status"), [(Fault.PERMANENT, "paused"), (Fault.PASSING, "active")])
+@pytest.mark.parametrize(("fault", "status"), [(Fault.MISCONFIGURED, "paused"), (Fault.TEMPORARY, "active")])
 def test_three_permanent_failures_pause_and_an_outage_never_does(due, engine, clock, fault, status):
     schedule = due(retry={"attempts": 1})
     for _ in range(3):
@@ -215,7 +216,7 @@ def test_a_stopped_schedule_makes_no_further_attempt(due, engine, actor):
     schedule = due()
     started = engine.start()
     lifecycle.cancel(actor, schedule.name)
-    engine.fail(started, Fault.PASSING)
+    engine.fail(started, Fault.TEMPORARY)
     assert history(schedule) == [("failed", 1)]
 
 

@@ -3,7 +3,9 @@ import itertools
 import pytest
 from django.db import connection
 
-from scheduling.actions import lifecycle, search, visible
+from scheduling import visible
+from scheduling.actions import search
+from scheduling.actions.schedules import lifecycle
 from scheduling.models import Result, Schedule
 
 REPLIES = ["Ärger im Büro", 'A "quoted" 100% rise', "Deploy 7 went well", "日本語のテキスト", "", "NO_REPLY"]

@@ -2,7 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.actions import lifecycle, runs
+from scheduling.actions import runs
+from scheduling.actions.schedules import lifecycle
 from scheduling.models import Notification, Result, Schedule
 from sessions_app.access import Actor
 from sessions_app.agents.protocol import Fault, Usage
@@ -28,7 +29,7 @@ def play(engine, clock):
         for reply in replies:
             clock.shift(600)
             if reply is FAIL or isinstance(reply, Fault):
-                engine.fail(engine.start(), Fault.FINAL if reply is FAIL else reply)
+                engine.fail(engine.start(), Fault.RUN_FAILED if reply is FAIL else reply)
             else:
                 engine.deliver(reply, **details)
 
@@ -138,15 +139,15 @@ def test_a_failure_is_told_when_notify_is_turned_on_in_the_middle_of_them(watch,
 
 def test_being_paused_is_told_once_each_time(watch, play, actor, engine, clock):
     watch("failure")
-    play(*[Fault.PERMANENT] * 3)
+    play(*[Fault.MISCONFIGURED] * 3)
     clock.shift(1)
     runs.run_now(actor, "errors")
-    engine.fail(engine.start(), Fault.PERMANENT)
+    engine.fail(engine.start(), Fault.MISCONFIGURED)
     assert told() == ["Failed: errors", "Paused: errors"]
     assert told("body")[1].startswith("It failed 3 times in a row: It broke.")
 
     lifecycle.resume(actor, "errors")
-    play(*[Fault.PERMANENT] * 3)
+    play(*[Fault.MISCONFIGURED] * 3)
     lifecycle.resume(actor, "errors")
     play("A")
     assert told()[2:] == ["Paused: errors", "Recovered: errors"]

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection, migrations
 from django.utils import timezone
 
-from scheduling.actions import lifecycle
+from scheduling.actions.schedules import lifecycle
 from scheduling.models import Channel, Process, Result, Run, Schedule
 from scheduling.operations.backups import tables
 from scheduling.operations.backups.dump import dump

@@ -82,7 +82,7 @@ def test_a_halted_schedule_and_a_failing_channel_give_their_causes(
     make_schedule(name="errors", notify={"channels": ["phone"]})
     for _ in range(3):
         clock.shift(600)
-        engine.fail(engine.start(), Fault.PERMANENT, "Bad \x1b[2Jkey.")
+        engine.fail(engine.start(), Fault.MISCONFIGURED, "Bad \x1b[2Jkey.")
     Notification.objects.update(attempts=1, error="No such topic.")
     _, said = doctor()
 

@@ -60,7 +60,7 @@ def test_they_follow_runs_from_due_to_done(scrape, clock, make_schedule, engine)
     good, bad, retried, _ = engine.claim()
     engine.answer([good], usage=Usage(70, 30, 0.25))
     engine.fail([bad])
-    engine.fail([retried], Fault.PASSING)
+    engine.fail([retried], Fault.TEMPORARY)
     expected = {
         "schedules active": 4,
         "backlog ready": 0,

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from scheduling import housekeeping
-from scheduling.actions import lifecycle
+from scheduling.actions.schedules import lifecycle
 from scheduling.engine import batches
 from scheduling.models import Notification, Result, Run, Spend
 from scheduling.operations.retention import Retention

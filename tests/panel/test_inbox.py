@@ -1,6 +1,6 @@
 import pytest
 
-from scheduling.actions.edit import update
+from scheduling.actions.schedules.edit import update
 from scheduling.models import Process, Result, Run
 from sessions_app.access import Actor, Via
 from sessions_app.agents.protocol import Fault
@@ -104,7 +104,7 @@ def test_a_schedule_that_meanwhile_paused_can_be_resumed_from_the_inbox(panel, m
     make_schedule(name="keyless")
     for _ in range(3):
         clock.shift(600)
-        engine.fail(engine.start(), Fault.PERMANENT, "The key is wrong.")
+        engine.fail(engine.start(), Fault.MISCONFIGURED, "The key is wrong.")
     page = panel.get("/").text
     assert "Meanwhile paused this schedule" in page
     assert "/schedules/keyless/resume" in page
@@ -129,11 +129,11 @@ def test_results_are_searched_and_paged_by_key(panel, make_schedule, answer):
 def test_a_run_shows_its_error_its_attempts_and_its_prompt(panel, make_schedule, engine, clock):
     make_schedule("in 1m")
     clock.shift(60)
-    engine.fail(engine.start(), Fault.PASSING, "It was busy.")
+    engine.fail(engine.start(), Fault.TEMPORARY, "It was busy.")
     run = Run.objects.get()
     assert "Next attempt" in panel.get(f"/runs/{run.pk}").text
     clock.shift(60)
-    engine.fail(engine.start(), Fault.FINAL, "It gave up.")
+    engine.fail(engine.start(), Fault.RUN_FAILED, "It gave up.")
 
     page = panel.get(f"/runs/{run.pk}").text
     assert page.index("It gave up.") < page.index("It was busy.") < page.index("Check the error rates</div>")

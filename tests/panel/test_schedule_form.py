@@ -4,7 +4,7 @@ from urllib.parse import quote
 import pytest
 
 from scheduling.actions import channels, definition
-from scheduling.actions.edit import update
+from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from scheduling.panel.forms.schedule import initial_of
 from scheduling.panel.starters import STARTERS

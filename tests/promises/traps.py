@@ -4,10 +4,10 @@ import os
 import time
 from pathlib import Path
 
-from scheduling.actions import edit
+from scheduling.actions.schedules import edit
 from scheduling.engine import beat, claim, record, recover, tick, worker
 from scheduling.models import Process
-from scheduling.transitions import standing
+from scheduling.transitions import schedule_status
 
 FOLDER = Path(os.environ["TRAPS"])
 
@@ -58,5 +58,5 @@ around(claim, "begin", after="claiming")
 around(worker, "prepare", before="claimed")
 around(worker, "record", before="answered", after="stored")
 around(record, "settle", after="storing")
-around(standing, "withdraw", after="changing")
+around(schedule_status, "withdraw", after="changing")
 around(edit, "_record", after="changing")

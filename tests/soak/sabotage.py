@@ -4,10 +4,10 @@ import secrets
 
 from scheduling.engine import claim
 from scheduling.models import Run
-from scheduling.transitions import begin, ledger, outcome, settle, states
+from scheduling.transitions import begin, outcome, settle, slots, states
 from sessions_app.models import Message
 
-queue, retry, result_of = ledger.Ledger.queue, states.retry, settle.result_of
+queue, retry, result_of = slots.Ledger.queue, states.retry, settle.result_of
 
 
 def enter_twice(runs, worker_id, now):
@@ -33,7 +33,7 @@ def show_green(run, text):
     return result
 
 
-ledger.Ledger.queue = lose_slots
+slots.Ledger.queue = lose_slots
 states.retry = put_off_for_ever
 claim.begin = enter_twice
 settle.result_of = show_green

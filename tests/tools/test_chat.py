@@ -9,7 +9,7 @@ from django.db import OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from scheduling.actions.sessions import post_message
-from scheduling.engine import journal, offer, turn
+from scheduling.engine import chat_tools, journal, turn
 from scheduling.engine.adapters import Adapters
 from scheduling.models import Run, Schedule
 from scheduling.tools import TOOLS
@@ -64,7 +64,7 @@ def take_turn(engine, run):
 
 
 def call(run, name, arguments):
-    tool = next(tool for tool in offer.tools_for(run) if tool.name == name)
+    tool = next(tool for tool in chat_tools.tools_for(run) if tool.name == name)
     return asyncio.run(tool.call(arguments))
 
 
@@ -100,7 +100,7 @@ def test_an_agent_sees_only_its_own_schedules(typed, make_schedule):
 
 def test_offering_the_tools_reads_nothing(typed, django_assert_num_queries):
     with django_assert_num_queries(0):
-        assert len(offer.tools_for(typed)) == len(TOOLS)
+        assert len(chat_tools.tools_for(typed)) == len(TOOLS)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_an_outage_at_the_commit_doubles_nothing_and_claims_nothing(typed, monke
         raise OperationalError("server closed the connection unexpectedly")
 
     monkeypatch.setattr(BaseDatabaseWrapper, "_commit", lose_the_answer)
-    assert call(typed, "schedule_task", TASK) == offer.UNSURE
+    assert call(typed, "schedule_task", TASK) == chat_tools.UNSURE
     assert Schedule.objects.count() == saved
 
 

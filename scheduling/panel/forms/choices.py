@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scheduling.actions import visible
+from scheduling import visible
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.models import Agent

@@ -6,7 +6,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from scheduling.actions import channels, visible
+from scheduling import visible
+from scheduling.actions import channels
 from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.choices import MOST
 from scheduling.panel.forms.settings import ChannelForm

@@ -7,14 +7,14 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from scheduling import digest
-from scheduling.actions import results, visible
+from scheduling import digest, visible
+from scheduling.actions import results
 from scheduling.digest.cursor import Cursor
 from scheduling.models import Run, Schedule
 from scheduling.panel import undo
+from scheduling.panel.excerpts import readable
 from scheduling.panel.frame import frame_for, is_current, stamp_of
 from scheduling.panel.pages import action, address, done, page
-from scheduling.panel.reading import readable
 from scheduling.panel.starters import STARTERS
 from scheduling.panel.threads import Thread, quiet_thread, threads_of
 from sessions_app import access

@@ -5,11 +5,12 @@ from itertools import pairwise
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from scheduling.actions import results, search, visible
+from scheduling import visible
+from scheduling.actions import results, search
 from scheduling.panel import undo
+from scheduling.panel.excerpts import readable
 from scheduling.panel.pages import action, address, done, page
 from scheduling.panel.paging import page_of
-from scheduling.panel.reading import readable
 from sessions_app.access import Actor, as_id
 
 

@@ -3,7 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from scheduling.actions import runs, visible
+from scheduling import visible
+from scheduling.actions import runs
 from scheduling.models import Notification, Run
 from scheduling.panel.pages import action, address, done, page
 from sessions_app.access import Actor

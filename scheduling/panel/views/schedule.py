@@ -6,8 +6,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from scheduling import spend_report
-from scheduling.actions import definition, lifecycle, visible
+from scheduling import spend_report, visible
+from scheduling.actions import definition
+from scheduling.actions.schedules import lifecycle
 from scheduling.panel import history
 from scheduling.panel.pages import action, address, done, page
 from scheduling.panel.paging import page_of

@@ -9,10 +9,11 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from scheduling.actions import runs, visible
-from scheduling.actions.create import create
-from scheduling.actions.edit import update
+from scheduling import visible
+from scheduling.actions import runs
 from scheduling.actions.preview import preview
+from scheduling.actions.schedules.create import create
+from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.schedule import ScheduleForm, initial_of

@@ -6,7 +6,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from scheduling.actions import lifecycle, runs, search, visible
+from scheduling import visible
+from scheduling.actions import runs, search
+from scheduling.actions.schedules import lifecycle
 from scheduling.models import Schedule
 from scheduling.panel.forms.choices import agents_for
 from scheduling.panel.history import strips

@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from scheduling.actions import sessions, visible
+from scheduling import visible
+from scheduling.actions import sessions
 from scheduling.panel.forms.choices import agent_choices
 from scheduling.panel.frame import frame_for, is_current, stamp_of
 from scheduling.panel.pages import action, address, cause, done, page

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.models import Process, Run
 from scheduling.operations import health
 from scheduling.panel.forms.choices import agents_for

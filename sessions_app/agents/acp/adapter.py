@@ -14,8 +14,8 @@ from .process import GRACE_SECONDS
 
 CUT_OFF = ("max_tokens", "max_turn_requests")
 UNANSWERED = {
-    "refusal": ("The model refused to answer.", Fault.FINAL),
-    "cancelled": ("The agent cancelled the turn.", Fault.FINAL),
+    "refusal": ("The model refused to answer.", Fault.RUN_FAILED),
+    "cancelled": ("The agent cancelled the turn.", Fault.RUN_FAILED),
 }
 MAYBE_REPEATED = "This request may have reached you before. Don't redo any step that has taken effect."
 

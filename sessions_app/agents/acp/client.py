@@ -43,7 +43,7 @@ class Client:
         )
         if (version := self._agent.get("protocolVersion")) != PROTOCOL_VERSION:
             message = f"The agent speaks version {version} of the protocol, not {PROTOCOL_VERSION}."
-            raise AgentError(message, Fault.PERMANENT)
+            raise AgentError(message, Fault.MISCONFIGURED)
 
     def can(self, verb: str) -> bool:
         """Whether the agent can load, resume or delete a session."""
@@ -56,7 +56,7 @@ class Client:
         self._settings = await self._set_up("session/new", self._place)
         self.session = self._settings.get("sessionId", "")
         if not self.session:
-            raise AgentError("The agent did not open a session.", Fault.PERMANENT)
+            raise AgentError("The agent did not open a session.", Fault.MISCONFIGURED)
 
     async def reopen(self, verb: str, session: str) -> None:
         refusal = f"The agent could not open its session {session}, which may have been deleted"
@@ -126,14 +126,16 @@ class Client:
                 return await self._signed_in_request(method, params)
         except TimeoutError:
             message = f"The command did not answer within {SETUP_SECONDS} seconds. Does it speak ACP?"
-            raise AgentError(message, Fault.PASSING) from None
+            raise AgentError(message, Fault.TEMPORARY) from None
         except RequestError as error:
             is_refusal = error.code in REFUSALS or "not found" in words_of(error).lower()
             summary = (is_refusal and refusal) or f"The agent failed at ACP's {method}"
-            raise self._meaning(error, (summary, Fault.PERMANENT if is_refusal else Fault.PASSING)) from None
+            raise self._meaning(
+                error, (summary, Fault.MISCONFIGURED if is_refusal else Fault.TEMPORARY)
+            ) from None
         except OSError:
             was_killed = (await self._child.status() or 0) < 0
-            fault = Fault.PASSING if was_killed else Fault.PERMANENT
+            fault = Fault.TEMPORARY if was_killed else Fault.MISCONFIGURED
             raise await self._death("before it was ready", fault) from None
 
     async def _signed_in_request(self, method: str, params: Json) -> Json:

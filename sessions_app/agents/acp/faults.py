@@ -13,7 +13,7 @@ from ..protocol import AgentError, Fault
 AUTH_REQUIRED = -32000
 BY_CODE = {AUTH_REQUIRED: BAD_KEY, -32003: LIMITED, -32004: OUTAGE, 429: LIMITED}
 BY_NAME = PROVIDER_ERRORS | {
-    "provider.invalid-request": ("The agent's model refused the request", Fault.FINAL),
+    "provider.invalid-request": ("The agent's model refused the request", Fault.RUN_FAILED),
     # Claude Code's.
     "authentication_failed": BAD_KEY,
     "billing_error": NO_MONEY,

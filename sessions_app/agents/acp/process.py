@@ -94,9 +94,9 @@ async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
 
 async def _start(child: Child, spec: Spec, folder: Path, stdin: int, stdout: int) -> None:
     if not spec.command:
-        raise AgentError("The agent has no command.", Fault.PERMANENT)
+        raise AgentError("The agent has no command.", Fault.MISCONFIGURED)
     if not folder.is_dir():
-        raise AgentError(f"The workspace {folder} is not a folder on this machine.", Fault.PERMANENT)
+        raise AgentError(f"The workspace {folder} is not a folder on this machine.", Fault.MISCONFIGURED)
     program, *arguments = spec.command
     try:
         child.transport, _ = await asyncio.get_running_loop().subprocess_exec(
@@ -112,9 +112,9 @@ async def _start(child: Child, spec: Spec, folder: Path, stdin: int, stdout: int
     except FileNotFoundError:
         packages = [preset.package for preset in PRESETS.values() if preset.command[0] == program]
         advice = f"Install it with: npm install -g {packages[0]}" if packages else "Give its full path."
-        raise AgentError(f"The command “{program}” was not found. {advice}", Fault.PERMANENT) from None
+        raise AgentError(f"The command “{program}” was not found. {advice}", Fault.MISCONFIGURED) from None
     except (OSError, ValueError) as error:
         is_shortage = isinstance(error, OSError) and error.errno in SHORTAGES
         cause = getattr(error, "strerror", None) or error
-        fault = Fault.PASSING if is_shortage else Fault.PERMANENT
+        fault = Fault.TEMPORARY if is_shortage else Fault.MISCONFIGURED
         raise AgentError(f"The command “{program}” could not be started: {cause}.", fault) from None

@@ -34,9 +34,9 @@ class ChatAdapter:
                 await model.probe(tools)
             except AgentError as error:
                 # Reasoning models refuse so short an answer, once they have accepted the key and the name.
-                if error.fault is Fault.FINAL and model.dialect.length_field in str(error):
+                if error.fault is Fault.RUN_FAILED and model.dialect.length_field in str(error):
                     return offered
-                if error.fault is Fault.PERMANENT and offered and model.name not in offered:
+                if error.fault is Fault.MISCONFIGURED and offered and model.name not in offered:
                     message = f"{str(error).rstrip('.')}. {on_offer(offered)}"
                     raise AgentError(message, error.fault) from None
                 raise
@@ -56,7 +56,7 @@ class ChatAdapter:
             listed = (await self._client.request("models")).get("data")
         except AgentError as error:
             # Not every server has a list, or shows it to every key. The model's own answer will tell.
-            if self._spec.model and error.fault in (Fault.PERMANENT, Fault.FINAL):
+            if self._spec.model and error.fault in (Fault.MISCONFIGURED, Fault.RUN_FAILED):
                 return []
             raise
         entries = listed if isinstance(listed, list) else []
@@ -64,7 +64,7 @@ class ChatAdapter:
 
     def _only(self, offered: list[str]) -> str:
         if len(offered) != 1:
-            raise AgentError(f"This agent needs a model. {on_offer(offered)}".strip(), Fault.PERMANENT)
+            raise AgentError(f"This agent needs a model. {on_offer(offered)}".strip(), Fault.MISCONFIGURED)
         return offered[0]
 
     def _own_tools(self, taken: Sequence[Tool]) -> AbstractAsyncContextManager[Sequence[Tool]]:

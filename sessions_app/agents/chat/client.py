@@ -58,7 +58,9 @@ class Wire(httpx2.AsyncClient):
             limit=MAX_BODY_BYTES,
         )
         if response.status == 401 and not self._credentials and not self._endpoint.url.user:
-            raise self._endpoint.error("wants a key, and the agent has no api_key", Fault.PERMANENT, response)
+            raise self._endpoint.error(
+                "wants a key, and the agent has no api_key", Fault.MISCONFIGURED, response
+            )
         if not response.ok:
             raise refusal(self._endpoint, response)
         return httpx2.Response(response.status, content=response.body, request=request)
@@ -96,7 +98,7 @@ class Client:
         message = (
             f"{self.endpoint.host} answered, but not as a model does. Check that the address ends in /v1."
         )
-        return AgentError(message, Fault.FINAL)
+        return AgentError(message, Fault.RUN_FAILED)
 
     def _parse(self, response: Response) -> Json:
         found = response.json()
@@ -109,7 +111,7 @@ class Client:
             status = error.get("code") if isinstance(error, dict) else None
             if isinstance(status, int) and 400 <= status < 600:
                 raise refusal(self.endpoint, replace(response, status=status))
-            raise self.endpoint.error("reported an error", Fault.FINAL, response)
+            raise self.endpoint.error("reported an error", Fault.RUN_FAILED, response)
         return found
 
     async def _load(self) -> "AsyncOpenAI | AsyncAnthropic":

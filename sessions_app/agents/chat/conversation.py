@@ -17,7 +17,7 @@ ANSWER_CHARACTERS = 20_000
 # Once a tool has acted the turn can't start over, so it waits out the model's passing failures itself.
 WAITS = (1.0, 4.0, 15.0, 40.0)
 LONGEST_WAIT = 120
-WORTH_WAITING = (Fault.PASSING, Fault.LIMIT, Fault.UNKNOWN)
+WORTH_WAITING = (Fault.TEMPORARY, Fault.LIMIT, Fault.UNKNOWN)
 
 
 class Conversation:
@@ -43,7 +43,7 @@ class Conversation:
             step = await (self._ask_patiently() if self._acted else self._ask())
             self._spent.append(self._model.usage(step))
             if step.refused:
-                raise AgentError(f"The model declined to answer. {step.text[:300]}".strip(), Fault.FINAL)
+                raise AgentError(f"The model declined to answer. {step.text[:300]}".strip(), Fault.RUN_FAILED)
             # A call that was cut off may lack some of its arguments, so it is never run.
             if step.cut_off or not (step.calls or step.paused):
                 if len(step.text.encode(errors="replace")) > MAX_REPLY_BYTES:
@@ -52,7 +52,7 @@ class Conversation:
             self._exchanged += step.messages
             if step.calls and steps_left:
                 self._exchanged += self._model.dialect.answers([(c, await self._run(c)) for c in step.calls])
-        raise AgentError(f"The model was still calling tools after {MAX_STEPS} steps.", Fault.FINAL)
+        raise AgentError(f"The model was still calling tools after {MAX_STEPS} steps.", Fault.RUN_FAILED)
 
     def _tools(self) -> Sequence[Tool]:
         return [*self._turn.tools, *self._own_tools] if self._context.offers_tools else self._own_tools

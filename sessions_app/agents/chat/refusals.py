@@ -35,14 +35,18 @@ def refusal(endpoint: Endpoint, response: Response) -> AgentError:
     # Waiting never helps a request that is larger than a whole minute's allowance of tokens.
     oversized = status == 413 or (status == 429 and words.startswith("Request too large"))
     if oversized or (status in (400, 422, 500) and TOO_LONG.search(words)):
-        return TooLong(str(endpoint.error("can't take this much text", Fault.FINAL, response)), Fault.FINAL)
+        return TooLong(
+            str(endpoint.error("can't take this much text", Fault.RUN_FAILED, response)), Fault.RUN_FAILED
+        )
     if status in (400, 404, 422, 500, 501) and ABOUT_TOOLS.search(words) and UNSUPPORTED.search(words):
-        return NoTools(str(endpoint.error("refuses tools", Fault.PERMANENT, response)), Fault.PERMANENT)
+        return NoTools(
+            str(endpoint.error("refuses tools", Fault.MISCONFIGURED, response)), Fault.MISCONFIGURED
+        )
     if status in (400, 404, 422) and NO_MODEL.search(words):
-        return endpoint.error("does not have this model", Fault.PERMANENT, response)
+        return endpoint.error("does not have this model", Fault.MISCONFIGURED, response)
     if status == 400 and "api key" in words.lower():
-        return endpoint.error("refused the key", Fault.PERMANENT, response)
+        return endpoint.error("refused the key", Fault.MISCONFIGURED, response)
     if status == 404:
         meaning = "has no such model or API; check the model, and that the address ends in /v1"
-        return endpoint.error(meaning, Fault.PERMANENT, response)
+        return endpoint.error(meaning, Fault.MISCONFIGURED, response)
     return endpoint.refusal(response)

@@ -36,7 +36,7 @@ class Server:
         await self._settled.wait()
         if self._client is None:
             if isinstance(self._failure, TimeoutError):
-                cause = AgentError(f"It was not ready within {START_SECONDS} seconds.", Fault.PASSING)
+                cause = AgentError(f"It was not ready within {START_SECONDS} seconds.", Fault.TEMPORARY)
             else:
                 cause = self._transport.explain(self._failure)
             message = f"The MCP server “{self.name}” can't be used. {cause}"
@@ -103,7 +103,7 @@ async def list_tools(client: mcp.Client) -> list[types.Tool]:
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
         if len(tools) > MAX_TOOLS:
-            raise AgentError(f"It offers more than {MAX_TOOLS} tools.", Fault.PERMANENT)
+            raise AgentError(f"It offers more than {MAX_TOOLS} tools.", Fault.MISCONFIGURED)
         if not (cursor := page.next_cursor):
             return tools
 

@@ -48,10 +48,10 @@ class HttpTransport:
         if isinstance(error, AgentError):
             return error
         if self._last is None:
-            return AgentError(f"Could not reach {host}.", Fault.PASSING)
+            return AgentError(f"Could not reach {host}.", Fault.TEMPORARY)
         if not self._last.ok:
             return self._endpoint.refusal(self._last)
-        return AgentError(f"{host} did not answer as an MCP server does.", Fault.PASSING)
+        return AgentError(f"{host} did not answer as an MCP server does.", Fault.TEMPORARY)
 
     async def _note(self, response: httpx2.Response) -> None:
         # The SDK's errors don't carry the status.
@@ -73,7 +73,7 @@ class StdioTransport:
                 shlex.split(self._command) if isinstance(self._command, str) else self._command
             )
         except ValueError:
-            raise AgentError("Its command is empty, or has an unclosed quote.", Fault.PERMANENT) from None
+            raise AgentError("Its command is empty, or has an unclosed quote.", Fault.MISCONFIGURED) from None
         server = StdioServerParameters(command=self._program, args=args, env=child_environment(self._env))
         with tempfile.TemporaryFile("w+") as log:
             try:
@@ -86,12 +86,12 @@ class StdioTransport:
         if isinstance(error, AgentError):
             return error
         if isinstance(error, FileNotFoundError):
-            return AgentError(f"The command {self._program} was not found.", Fault.PERMANENT)
+            return AgentError(f"The command {self._program} was not found.", Fault.MISCONFIGURED)
         if isinstance(error, PermissionError):
-            return AgentError(f"The command {self._program} may not be run.", Fault.PERMANENT)
+            return AgentError(f"The command {self._program} may not be run.", Fault.MISCONFIGURED)
         words = " ".join(redact(self._stderr, self._env.values()).split())[-DETAIL_CHARACTERS:]
         return AgentError(
-            f"{self._program} stopped as it started{': ' + words if words else '.'}", Fault.PASSING
+            f"{self._program} stopped as it started{': ' + words if words else '.'}", Fault.TEMPORARY
         )
 
 

@@ -31,7 +31,7 @@ class OpencodeAdapter:
     async def check(self) -> list[str]:
         listed = await self._server.at(await self._directory(""), "model")
         if not isinstance(listed, list):
-            raise AgentError("The server at this address is not opencode 2.", Fault.PERMANENT)
+            raise AgentError("The server at this address is not opencode 2.", Fault.MISCONFIGURED)
         models = [model_name(model) for model in listed]
         if self._spec.model and model_name(parse_model(self._spec.model)) not in models:
             raise failure(NO_MODEL, f"{self._spec.model}. It has {', '.join(models) or 'none'}.")
@@ -56,7 +56,7 @@ class OpencodeAdapter:
             body["model"] = parse_model(self._spec.model)
         info = await self._server.post("session", body=body)
         if not isinstance(info, dict) or "location" not in info:
-            raise AgentError("The server at this address is not opencode 2.", Fault.PERMANENT)
+            raise AgentError("The server at this address is not opencode 2.", Fault.MISCONFIGURED)
         await turn.journal.bind(info["id"])
         return Session(self._server, info)
 
@@ -65,7 +65,7 @@ class OpencodeAdapter:
         session_id = turn.external_id.strip()
         if not re.fullmatch(r"ses[\w-]+", session_id):
             message = f"“{session_id}” is not an opencode session's id, which starts with ses_."
-            raise AgentError(message, Fault.PERMANENT)
+            raise AgentError(message, Fault.MISCONFIGURED)
         info = await self._server.get("session", session_id)
         session = Session(self._server, info)
         if directory not in ("", session.directory) and (turn.workspace or info.get("metadata") == OURS):

@@ -17,7 +17,7 @@ from .transcript import StoppedError, Transcript, usage_of
 
 FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.05, 1.0
 STOP_SECONDS = 5
-ENDS_THE_RUN = (Fault.FINAL, Fault.PERMANENT)
+ENDS_THE_RUN = (Fault.RUN_FAILED, Fault.MISCONFIGURED)
 
 
 def message_id(session_id: str, turn_id: str) -> str:
@@ -110,7 +110,7 @@ class Delivery:
                 await self._session.wake(self._waiting)
             return None
         if not self._transcript.inputs:
-            return AgentError("The prompt was removed in opencode before it was answered.", Fault.FINAL)
+            return AgentError("The prompt was removed in opencode before it was answered.", Fault.RUN_FAILED)
         if self._is_over():
             return self._transcript.outcome()
         if retry := self._transcript.latest.get("retry"):
@@ -155,7 +155,7 @@ class Delivery:
             if form["sessionID"] in family:
                 question = brief(" ".join(field.get("description", "") for field in form["fields"]))
                 message = f"The agent asked a question, and nobody was there: {question or form['title']}"
-                return AgentError(message, Fault.FINAL)
+                return AgentError(message, Fault.RUN_FAILED)
         return None
 
     async def _leave(self) -> None:

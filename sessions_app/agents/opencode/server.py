@@ -78,9 +78,9 @@ class Server:
             case 404, {"_tag": "LocationNotFoundError", "location": {"directory": directory}}:
                 message = f"The workspace {directory} is not a folder on opencode's machine."
             case 404, {"_tag": "MessageNotFoundError" | "PermissionNotFoundError", "message": str(words)}:
-                return NotFoundError(words, Fault.FINAL)
+                return NotFoundError(words, Fault.RUN_FAILED)
             case status, _ if response.ok or status == 404:
                 message = f"{host} is not an opencode 2 server at this address. Reach opencode 1 through ACP."
             case _:
                 return self._endpoint.refusal(response)
-        return AgentError(message, Fault.PERMANENT)
+        return AgentError(message, Fault.MISCONFIGURED)

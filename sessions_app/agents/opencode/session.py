@@ -103,5 +103,7 @@ def parse_model(name: str) -> Json:
     name, _, variant = name.strip().partition("#")
     provider, _, model = name.partition("/")
     if not (provider and model):
-        raise AgentError(f"opencode names a model as provider/model, which “{name}” is not.", Fault.PERMANENT)
+        raise AgentError(
+            f"opencode names a model as provider/model, which “{name}” is not.", Fault.MISCONFIGURED
+        )
     return {"providerID": provider, "id": model} | ({"variant": variant} if variant else {})

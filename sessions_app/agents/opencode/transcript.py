@@ -46,11 +46,11 @@ class Transcript:
         finish = self.latest.get("finish")
         error = self.end.get("error") or self.latest.get("error") or {}
         if finish == "content-filter":
-            return AgentError("The model's provider withheld the reply.", Fault.FINAL)
+            return AgentError("The model's provider withheld the reply.", Fault.RUN_FAILED)
         if finish == "stop" and not self.latest.get("error"):
             return self._reply()
         if self.end.get("outcome") == "interrupted" or error.get("type") == "aborted":
-            return StoppedError("The turn was stopped in opencode.", Fault.FINAL)
+            return StoppedError("The turn was stopped in opencode.", Fault.RUN_FAILED)
         if finish == "length" and self.end:
             return self._reply()
         if error:

@@ -52,6 +52,6 @@ def test_the_scheduling_tools_give_way_before_the_last_exchange(spec, model):
 def test_a_prompt_that_cannot_fit_alone_fails_with_the_cause(spec, model):
     model.script = TOO_LONG
     error = failure(send, spec, make_turn("Long", history=make_history(40), briefing="News", note="Note"))
-    assert error.fault is Fault.FINAL
+    assert error.fault is Fault.RUN_FAILED
     assert "2048 tokens" in str(error)
     assert (model.requests[-1].system, model.requests[-1].messages) == ("Note", [("user", "Long")])

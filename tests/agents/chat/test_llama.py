@@ -43,7 +43,7 @@ def test_a_history_that_overflows_its_context_is_cut_to_the_last_exchange(spec):
 
 def test_a_prompt_that_overflows_alone_names_the_cause(spec):
     error = failure(send, spec, make_turn("1234567890" * 300))
-    assert error.fault is Fault.FINAL
+    assert error.fault is Fault.RUN_FAILED
     assert "context size" in str(error)
 
 

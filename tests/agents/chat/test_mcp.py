@@ -68,7 +68,7 @@ def test_a_tool_whose_name_is_taken_gets_its_servers_name_too(spec, model, url):
 def test_a_model_that_refuses_the_agents_own_tools_fails(spec, model, url):
     model.script = lambda request: Fail(400, "gemma3 does not support tools") if request.tools else "Made up"
     error = failure(send, using(spec, url=url, headers=HEADERS))
-    assert error.fault is Fault.PERMANENT
+    assert error.fault is Fault.MISCONFIGURED
     assert "refuses tools" in str(error)
 
 
@@ -107,18 +107,18 @@ def test_a_program_ends_with_a_cancelled_turn_and_a_turn_with_its_program(spec, 
 @pytest.mark.parametrize(
     ("server", "fault", "words"),
     [
-        ({"command": ["no-such-program"]}, Fault.PERMANENT, "The command no-such-program was not found."),
-        ({"command": [__file__]}, Fault.PERMANENT, "may not be run"),
-        ({"command": "run 'this"}, Fault.PERMANENT, "unclosed quote"),
+        ({"command": ["no-such-program"]}, Fault.MISCONFIGURED, "The command no-such-program was not found."),
+        ({"command": [__file__]}, Fault.MISCONFIGURED, "may not be run"),
+        ({"command": "run 'this"}, Fault.MISCONFIGURED, "unclosed quote"),
         (
             {"command": ["sh", "-c", "echo Bad token $TOKEN >&2"], "env": {"TOKEN": "mcp-secret"}},
-            Fault.PASSING,
+            Fault.TEMPORARY,
             "sh stopped as it started: Bad token [hidden]",
         ),
-        ({"url": "{url}"}, Fault.PERMANENT, "refused the key"),
-        ({"url": "{url}/other", "headers": HEADERS}, Fault.PERMANENT, "nothing at this address"),
-        ({"url": "http://{dead}/mcp?key=mcp-secret"}, Fault.PASSING, "Could not reach 127.0.0.1"),
-        ({"url": "weather"}, Fault.PERMANENT, "not a valid"),
+        ({"url": "{url}"}, Fault.MISCONFIGURED, "refused the key"),
+        ({"url": "{url}/other", "headers": HEADERS}, Fault.MISCONFIGURED, "nothing at this address"),
+        ({"url": "http://{dead}/mcp?key=mcp-secret"}, Fault.TEMPORARY, "Could not reach 127.0.0.1"),
+        ({"url": "weather"}, Fault.MISCONFIGURED, "not a valid"),
     ],
 )
 def test_a_server_that_cannot_be_used_is_named_with_the_cause(spec, model, url, caplog, server, fault, words):
@@ -136,5 +136,5 @@ def test_a_server_that_cannot_be_used_is_named_with_the_cause(spec, model, url, 
 def test_a_program_that_never_answers_is_given_up(spec, monkeypatch):
     monkeypatch.setattr(toolbox, "START_SECONDS", 0.2)
     error = failure(send, using(spec, command=["sh", "-c", "cat >/dev/null"]))
-    assert error.fault is Fault.PASSING
+    assert error.fault is Fault.TEMPORARY
     assert "not ready within" in str(error)

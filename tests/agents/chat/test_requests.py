@@ -32,7 +32,10 @@ def test_the_model_is_the_turns_then_the_agents_then_the_servers_only_one(spec, 
     assert [request.json["model"] for request in model.requests] == ["other", "own", MODEL]
     model.models = ["a", "b"]
     error = failure(send, replace(spec, model=""))
-    assert (error.fault, str(error)) == (Fault.PERMANENT, "This agent needs a model. The server offers a, b.")
+    assert (error.fault, str(error)) == (
+        Fault.MISCONFIGURED,
+        "This agent needs a model. The server offers a, b.",
+    )
 
 
 def test_nothing_is_taken_from_the_environment(spec, model, monkeypatch):
@@ -71,33 +74,37 @@ def test_a_reply_that_was_cut_off_says_so(spec, model):
 def test_a_reply_over_the_limit_is_refused_with_its_usage(spec, model):
     model.script = "x" * (MAX_REPLY_BYTES + 1)
     error = failure(send, spec)
-    assert (error.fault, error.usage) == (Fault.FINAL, Usage(10, 5))
+    assert (error.fault, error.usage) == (Fault.RUN_FAILED, Usage(10, 5))
 
 
 @pytest.mark.parametrize(
     ("step", "fault", "words"),
     [
-        (Fail(500), Fault.PASSING, "HTTP 500"),
-        (Fail(529, "Overloaded", "overloaded_error"), Fault.PASSING, "Overloaded"),
+        (Fail(500), Fault.TEMPORARY, "HTTP 500"),
+        (Fail(529, "Overloaded", "overloaded_error"), Fault.TEMPORARY, "Overloaded"),
         (Fail(429, "Slow down", "rate_limit_error"), Fault.LIMIT, "rate limit"),
-        (Fail(429, "Quota", "insufficient_quota"), Fault.PERMANENT, "credit"),
-        (Fail(429, "Monthly cap", "enforced_spend_limit_reached"), Fault.PERMANENT, "credit"),
-        (Fail(400, "Your credit balance is too low"), Fault.PERMANENT, "credit"),
-        (Fail(400, "You have reached your specified API usage limits"), Fault.PERMANENT, "credit"),
-        (Fail(400, "API key not valid"), Fault.PERMANENT, "refused the key"),
-        (Fail(404, 'model "lama" not found, try pulling it first'), Fault.PERMANENT, "not have this model"),
-        (Fail(400, "lama is not a valid model ID"), Fault.PERMANENT, "not have this model"),
-        (Fail(400, "prompt is too long"), Fault.FINAL, "this much text"),
+        (Fail(429, "Quota", "insufficient_quota"), Fault.MISCONFIGURED, "credit"),
+        (Fail(429, "Monthly cap", "enforced_spend_limit_reached"), Fault.MISCONFIGURED, "credit"),
+        (Fail(400, "Your credit balance is too low"), Fault.MISCONFIGURED, "credit"),
+        (Fail(400, "You have reached your specified API usage limits"), Fault.MISCONFIGURED, "credit"),
+        (Fail(400, "API key not valid"), Fault.MISCONFIGURED, "refused the key"),
+        (
+            Fail(404, 'model "lama" not found, try pulling it first'),
+            Fault.MISCONFIGURED,
+            "not have this model",
+        ),
+        (Fail(400, "lama is not a valid model ID"), Fault.MISCONFIGURED, "not have this model"),
+        (Fail(400, "prompt is too long"), Fault.RUN_FAILED, "this much text"),
         (Drop(), Fault.UNKNOWN, "broke"),
-        (Respond(body={"error": {"message": "Upstream died"}}), Fault.FINAL, "Upstream died"),
+        (Respond(body={"error": {"message": "Upstream died"}}), Fault.RUN_FAILED, "Upstream died"),
         (Respond(body={"error": {"message": "Busy", "code": 429}}), Fault.LIMIT, "Busy"),
-        (Respond(body="<html>Welcome</html>"), Fault.FINAL, "not as a model does"),
-        (Respond(body={"choices": [], "content": None}), Fault.FINAL, "not as a model does"),
+        (Respond(body="<html>Welcome</html>"), Fault.RUN_FAILED, "not as a model does"),
+        (Respond(body={"choices": [], "content": None}), Fault.RUN_FAILED, "not as a model does"),
         (
             Respond(
                 body={"choices": [{"message": {"refusal": "No."}}], "content": [], "stop_reason": "refusal"}
             ),
-            Fault.FINAL,
+            Fault.RUN_FAILED,
             "declined",
         ),
     ],
@@ -131,7 +138,7 @@ def test_a_check_lists_the_models(spec, model):
 )
 def test_a_check_names_what_is_wrong(spec, model, wrong, words):
     error = failure(check, replace(spec, **{k: v.format(origin=model.origin) for k, v in wrong.items()}))
-    assert error.fault is Fault.PERMANENT
+    assert error.fault is Fault.MISCONFIGURED
     assert words in str(error)
 
 

@@ -46,7 +46,7 @@ def test_a_call_that_was_cut_off_is_not_run(spec, model, turn):
 def test_a_model_that_never_stops_calling_is_stopped(spec, model, turn):
     model.script = ADD
     error = failure(send, spec, turn)
-    assert (error.fault, error.usage) == (Fault.FINAL, Usage(200, 100))
+    assert (error.fault, error.usage) == (Fault.RUN_FAILED, Usage(200, 100))
     assert len(model.requests) == conversation.MAX_STEPS
 
 
@@ -61,7 +61,7 @@ def test_after_a_tool_has_acted_passing_failures_are_waited_out_within_the_turn(
     [
         (Fail(503), Fault.UNKNOWN),
         (Fail(429, headers={"Retry-After": "3600"}), Fault.UNKNOWN),
-        (Fail(401), Fault.PERMANENT),
+        (Fail(401), Fault.MISCONFIGURED),
     ],
 )
 def test_after_a_tool_has_acted_no_failure_invites_a_repeat(spec, model, turn, step, fault):
@@ -106,7 +106,7 @@ def test_a_model_that_refuses_tools_works_without_and_is_not_offered_them_again(
 
 def test_a_web_search_is_never_dropped_silently(spec, model, turn):
     model.script = Fail(400, "Hosted tool 'web_search' is not supported with this model")
-    assert failure(send, replace(spec, tools=SEARCH), turn).fault is Fault.PERMANENT
+    assert failure(send, replace(spec, tools=SEARCH), turn).fault is Fault.MISCONFIGURED
     assert all("web_search" in request.body.decode() for request in model.requests)
 
 

@@ -83,7 +83,7 @@ def test_a_turn_cut_off_by_a_crash_is_finished_after_the_restart(spec, model, op
     model.script = [Hang(), "Three"]
     try:
         assert during(spec, turn, lambda: model.requests, lambda _: opencode.kill()).fault is Fault.UNKNOWN
-        assert failure(send, spec, again(turn)).fault is Fault.PASSING
+        assert failure(send, spec, again(turn)).fault is Fault.TEMPORARY
     finally:
         opencode.start()
     assert send(spec, again(turn, setbacks=1)).text == "Three"
@@ -143,7 +143,7 @@ def test_a_turn_that_a_person_stops_has_failed(spec, model, opencode, theirs):
     path = f"/api/session/{theirs}/interrupt"
     turn = make_turn(external_id=theirs)
     error = during(spec, turn, lambda: model.requests, lambda _: opencode.call("POST", path))
-    assert (error.fault, str(error)) == (Fault.FINAL, "The turn was stopped in opencode.")
+    assert (error.fault, str(error)) == (Fault.RUN_FAILED, "The turn was stopped in opencode.")
 
 
 def test_a_deleted_session_is_a_permanent_failure(spec, model, opencode, theirs):
@@ -153,6 +153,6 @@ def test_a_deleted_session_is_a_permanent_failure(spec, model, opencode, theirs)
     meanwhile = during(spec, turn, lambda: model.requests, lambda _: opencode.call("DELETE", path))
     assert isinstance(meanwhile, AgentError)
     error = failure(send, spec, turn)
-    assert error.fault is Fault.PERMANENT
+    assert error.fault is Fault.MISCONFIGURED
     assert f"no session {theirs}: it was deleted" in str(error)
     assert "not an opencode session's id" in str(failure(send, spec, make_turn(external_id="../config")))

@@ -21,7 +21,7 @@ SUBAGENT = Call("subagent", {"agent": "general", "description": "Help", "prompt"
 def test_a_request_for_permission_fails_at_once_and_names_the_tool(spec, model, opencode, first):
     model.script = [*first, shell("touch denied")]
     error = failure(send, replace(spec, permissions=["edit"]))
-    assert error.fault is Fault.FINAL
+    assert error.fault is Fault.RUN_FAILED
     assert "“shell” (touch denied), which was denied" in str(error)
     assert error.usage.input_tokens >= 10
     assert is_idle(opencode)
@@ -61,11 +61,11 @@ def test_a_rate_limit_is_waited_out_by_us_and_the_prompt_is_not_sent_again(spec,
 @pytest.mark.parametrize(
     ("step", "fault", "cause"),
     [
-        (Fail(401, "Bad key"), Fault.PERMANENT, "key was refused: Bad key"),
-        (Fail(429, "No funds", "insufficient_quota"), Fault.PERMANENT, "used up: No funds"),
-        (Fail(400, "Bad request"), Fault.FINAL, "Bad request"),
-        (Fail(503, "Down", headers={"Retry-After": "30"}), Fault.PASSING, "failing: Down"),
-        (Say("é" * (MAX_REPLY_BYTES // 2 + 1)), Fault.FINAL, "over the limit"),
+        (Fail(401, "Bad key"), Fault.MISCONFIGURED, "key was refused: Bad key"),
+        (Fail(429, "No funds", "insufficient_quota"), Fault.MISCONFIGURED, "used up: No funds"),
+        (Fail(400, "Bad request"), Fault.RUN_FAILED, "Bad request"),
+        (Fail(503, "Down", headers={"Retry-After": "30"}), Fault.TEMPORARY, "failing: Down"),
+        (Say("é" * (MAX_REPLY_BYTES // 2 + 1)), Fault.RUN_FAILED, "over the limit"),
     ],
     ids=["key", "credit", "request", "outage", "size"],
 )
@@ -93,7 +93,7 @@ def test_a_model_override_lasts_one_turn(spec, model):
     send(spec, turn)
     error = failure(send, spec, after(turn, model="scripted/absent"))
     send(spec, after(turn))
-    assert (error.fault, "scripted/absent" in str(error)) == (Fault.PERMANENT, True)
+    assert (error.fault, "scripted/absent" in str(error)) == (Fault.MISCONFIGURED, True)
     assert [request.json["model"] for request in model.requests] == ["large", "small"]
 
 
@@ -106,7 +106,7 @@ def test_a_workspace_override_stays_within_the_agents(spec, model, opencode):
     send(spec, after(turn))
     assert info(opencode, turn)["location"]["directory"] == str(opencode.workspace)
     for folder in ("..", "out", str(opencode.folder), "absent", "a\0b"):
-        assert failure(send, spec, make_turn(workspace=folder)).fault is Fault.PERMANENT
+        assert failure(send, spec, make_turn(workspace=folder)).fault is Fault.MISCONFIGURED
     assert len(model.requests) == 2
 
 
@@ -122,7 +122,7 @@ def test_a_check_lists_the_models_or_names_what_is_wrong(spec, model, opencode):
         ({"model": "small"}, "provider/model"),
     ]:
         error = failure(check, replace(spec, **wrong))
-        assert (error.fault, cause in str(error)) == (Fault.PERMANENT, True), error
+        assert (error.fault, cause in str(error)) == (Fault.MISCONFIGURED, True), error
 
 
 def test_the_first_turn_after_a_start_has_the_mcp_servers_tools(model, tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from django.db.models.functions import Left
 
-from scheduling.actions import visible
+from scheduling import visible
 from scheduling.models import Result
 from sessions_app.access import Actor
 

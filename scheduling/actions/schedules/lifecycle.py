@@ -6,15 +6,17 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
+from scheduling import visible
+from scheduling.actions import definition, guards
 from scheduling.models import Event, Run, Schedule
-from scheduling.transitions import standing
+from scheduling.transitions import schedule_status
 from scheduling.transitions.fire import account_for_due_slots
 from scheduling.transitions.report import lock_owners
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Invalid
 from sessions_app.models import User
 
-from . import definition, destination, guards, visible
+from . import destination
 
 Status = Schedule.Status
 DELETED_AT_ONCE = 500
@@ -45,7 +47,7 @@ def approve(actor: Actor, name: str, version: int | None = None) -> Schedule:
     schedule.is_approved, schedule.unseen = True, False
     schedule.save(update_fields=["is_approved", "unseen"])
     with definition.timing_errors():
-        standing.activate(schedule, timezone.now(), by=str(actor), kind=Event.Kind.APPROVED)
+        schedule_status.activate(schedule, timezone.now(), by=str(actor), kind=Event.Kind.APPROVED)
     return schedule
 
 
@@ -60,7 +62,7 @@ def delete(actor: Actor, name: str) -> None:
         time.sleep(time.monotonic() - began)
     with transaction.atomic():
         for locked in Schedule.objects.filter(pk=schedule.pk).select_for_update():
-            standing.withdraw(locked.runs.all(), "Its schedule was deleted.", timezone.now())
+            schedule_status.withdraw(locked.runs.all(), "Its schedule was deleted.", timezone.now())
             locked.runs.filter(finished_at=None).update(schedule=None, retry_of=None)
             locked.delete()
 
@@ -72,7 +74,7 @@ def pause_all(user: User, actor: Actor | str, reason: str) -> int:
     active = list(user.schedules.filter(status=Status.ACTIVE).order_by("pk").select_for_update(no_key=True))
     for schedule in active:
         stop(schedule, Status.PAUSED, now, by=str(actor), reason=reason)
-    standing.withdraw(Run.objects.filter(owner=user), reason, now)
+    schedule_status.withdraw(Run.objects.filter(owner=user), reason, now)
     return len(active)
 
 
@@ -121,7 +123,7 @@ def stop(
     schedule: Schedule, status: str, now: datetime, *, by: str, reason: str = "", kind: str = ""
 ) -> None:
     account_for_due_slots(schedule, now)
-    standing.stop(schedule, status, now, by=by, reason=reason, kind=kind)
+    schedule_status.stop(schedule, status, now, by=by, reason=reason, kind=kind)
 
 
 @transaction.atomic
@@ -136,4 +138,4 @@ def _activate(actor: Actor, schedule: Schedule, now: datetime, kind: str) -> Non
         hold_for_approval(actor, schedule, now)
         return
     with definition.timing_errors():
-        standing.activate(schedule, now, by=str(actor), kind=kind)
+        schedule_status.activate(schedule, now, by=str(actor), kind=kind)

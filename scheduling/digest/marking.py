@@ -1,6 +1,6 @@
 from django.db import transaction
 
-from scheduling.actions import visible
+from scheduling import visible
 from sessions_app.access import Actor
 
 from .cursor import Cursor

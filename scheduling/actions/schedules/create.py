@@ -10,6 +10,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
+from scheduling.actions import definition, guards
+from scheduling.actions.inputs import ScheduleInput
 from scheduling.models import Event, Schedule
 from scheduling.signals import Happening, emit
 from scheduling.timing import Timing, TimingError, parse
@@ -18,8 +20,7 @@ from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Invalid
 from sessions_app.models import Agent
 
-from . import definition, destination, guards
-from .inputs import ScheduleInput
+from . import destination
 
 LIKE_ONE_SHOTS = 10
 

@@ -8,18 +8,20 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from scheduling import visible
+from scheduling.actions import definition, guards
+from scheduling.actions.inputs import ScheduleEditInput
 from scheduling.models import Event, Schedule
 from scheduling.timing import Timing, parse
-from scheduling.transitions import standing
+from scheduling.transitions import schedule_status
 from scheduling.transitions.fire import account_for_due_slots
 from scheduling.transitions.report import lock_owners
 from sessions_app.access import Actor, Via
 from sessions_app.errors import Invalid
 from sessions_app.models import Agent
 
-from . import definition, destination, guards, lifecycle, visible
+from . import destination, lifecycle
 from .create import name_taken
-from .inputs import ScheduleEditInput
 
 Status = Schedule.Status
 TIMING = {"when", "ends", "timezone", "jitter"}
@@ -60,7 +62,7 @@ def update(actor: Actor, name: str, data: object) -> Schedule:
     is_held = schedule.status == Status.PENDING and status != Status.PENDING
     if asked not in {None, status} and not (is_held and asked in {Status.ACTIVE, Status.PAUSED}):
         lifecycle.change_status(actor, schedule, asked, now)
-    standing.complete_spent([schedule])
+    schedule_status.complete_spent([schedule])
     return schedule
 
 
