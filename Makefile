@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Python, in a network namespace with only loopback where the system allows one.
+OFFLINE = $(BIN)/python -m tests.support.loopback $(BIN)/python
 
-.PHONY: run test lint soak bench
+.PHONY: run quick test lint soak bench
 
 run: $(VENV)/.has-run
 	@exec $(BIN)/meanwhile serve $(ARGS)
 
+quick: $(VENV)/.has-test
+	$(OFFLINE) -m tests.support.suite --quick $(ARGS)
+
 test: $(VENV)/.has-test
-	$(BIN)/python -m tests.support.suite $(ARGS)
+	$(OFFLINE) -m tests.support.suite $(ARGS)
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .
@@ -19,10 +24,10 @@ lint: $(VENV)/.has-test
 	$(BIN)/meanwhile makemigrations --check --dry-run
 
 soak: $(VENV)/.has-test
-	$(BIN)/python -m tests.soak $(ARGS)
+	$(OFFLINE) -m tests.soak $(ARGS)
 
 bench: $(VENV)/.has-test $(VENV)/.has-bench
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	$(OFFLINE) -m tests.benchmarks $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Meanwhile needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -14,7 +14,7 @@ def test_the_readme_leads_to_a_real_models_answers(tmp_path):
     commands = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     cluster = Cluster("embedded", tmp_path)
     with llama_server() as model, cluster.web as serve:
-        [link] = wait_until(lambda: printed_links(serve.log()), 90)
+        [link] = wait_until(lambda: printed_links(serve.log()))
         cluster.wait_ready()
         places = {".venv/bin/meanwhile": MEANWHILE, "http://127.0.0.1:8000": cluster.url}
         for printed, here in (places | {"http://127.0.0.1:8080/v1": model}).items():
@@ -25,7 +25,7 @@ def test_the_readme_leads_to_a_real_models_answers(tmp_path):
         )
         api = Api(cluster.url, done.stdout.split()[-1])
 
-        wait_until(lambda: api.get("/api/schedules/quiz")["run_count"] >= 2, 120)
+        wait_until(lambda: api.get("/api/schedules/quiz")["run_count"] >= 2)
         schedule = api.patch("/api/schedules/quiz", status="cancelled")
         results = api.get("/api/schedules/quiz/results")["results"]
         answers = [result["text"] for result in results if result["status"] != "missed"]

@@ -10,6 +10,7 @@ import uvloop
 
 from sessions_app.agents import connect
 from sessions_app.agents.protocol import AgentError, Tool, Turn
+from tests.support.processes import PATIENCE
 
 numbers = count(1)
 
@@ -68,7 +69,7 @@ def failure(act, *arguments):
     return caught.value
 
 
-async def until(condition, timeout=60):
+async def until(condition, timeout=PATIENCE):
     async with asyncio.timeout(timeout):
         while not condition():
             await asyncio.sleep(0.01)

@@ -74,6 +74,7 @@ def peer(module, options, work, folder):
             "DATABASE_URL": url,
             "WORK": work.argument(),
             "C_FORCE_ROOT": "1",
+            "HOME": folder,
         }
         if module == "stock_beat":
             env["REDIS_URL"] = stack.enter_context(Redis()).url

@@ -1,9 +1,11 @@
 """Store a Work's schedules in Meanwhile's database. Run in the cluster's environment."""
 
 import os
+from datetime import timedelta
 from itertools import product
 
 import django
+import time_machine
 
 from tests.benchmarks.work import HISTORY, MODEL, Work
 
@@ -24,7 +26,9 @@ STEP = 5000
 
 def load(work):
     """The rows that the API would make, in batches, because only their firing is timed."""
-    owner, now = User.objects.get(username="admin"), timezone.now()
+    owner = User.objects.get(username="admin")
+    # However long loading takes, the first slots are the ones asked for.
+    now = min(timezone.now(), work.due(0) - timedelta(seconds=1))
     kind = (
         {"kind": "chat", "model": MODEL}
         if work.chat
@@ -62,7 +66,8 @@ def load(work):
     if work.neighbour:
         due = work.due(0).replace(microsecond=200_000)
         wanted = {"prompt": f"{due.timestamp()} neighbour", "when": {"at": due.isoformat()}}
-        create(Actor.person(User.objects.create(username="neighbour")), wanted)
+        with time_machine.travel(now, tick=False):
+            create(Actor.person(User.objects.create(username="neighbour")), wanted)
 
 
 def insert(rows):

@@ -3,17 +3,17 @@
 import math
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import psutil
 
 from tests.benchmarks.contenders import OURS, PEERS
 from tests.benchmarks.receiver import receiving
+from tests.support.processes import PATIENCE
 
 # Time to sit loaded and idle before the first slot, so that no start-up is timed.
 SETTLE = 3
-PATIENCE = 120
 WINDOW_SECONDS = 20
 # How long each contender last needed to get ready, by the size of the work.
 lead_times = {}
@@ -37,14 +37,19 @@ def trial(contender, work, windows=0):
         # Five-field cron lines fire on the minute. The other peers take a field for seconds.
         if work.cron and (contender in OURS or contender == "django-celery-beat"):
             start += -start % 60
-        with ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
-            receiver = stack.enter_context(receiving(folder))
-            timed = replace(work, start=start, receiver=receiver.url)
-            running = stack.enter_context((OURS | PEERS)[contender](timed, folder))
+        with loaded(contender, replace(work, start=start)) as (timed, running, receiver):
             lead_times[key] = (time.time() - began) * 1.15 + 1
             if time.time() + SETTLE / 2 < start:
                 return watch(timed, running, receiver, windows)
+
+
+@contextmanager
+def loaded(contender, work):
+    """The work with its receiver's address, the contender running with it, and the receiver."""
+    with tempfile.TemporaryDirectory() as folder, receiving(folder) as receiver:
+        work = replace(work, receiver=receiver.url)
+        with (OURS | PEERS)[contender](work, folder) as running:
+            yield work, running, receiver
 
 
 def guess_lead(contender, work):
@@ -53,12 +58,12 @@ def guess_lead(contender, work):
     return 5 + work.count * (0.0002 if contender in OURS else seconds_a_schedule) + 4 * work.chat
 
 
-def watch(work, running, receiver, windows):
+def watch(work, running, receiver, windows=0):
     size = WINDOW_SECONDS * work.rate if windows else work.count + work.neighbour
     expected = size * (windows or 1)
-    deadline = work.start + (windows * WINDOW_SECONDS + 5 if windows else PATIENCE)
     tree = [member for process in running.processes for member in process.tree()]
-    time.sleep(work.start - time.time())
+    time.sleep(max(work.start - time.time(), 0))
+    deadline = time.time() + (windows * WINDOW_SECONDS + 5 if windows else PATIENCE)
     memory = 0
     while (stored := running.stored()) < expected and time.time() < deadline:
         if work.delay:

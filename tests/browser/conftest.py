@@ -15,9 +15,9 @@ from tests.browser import browsing
 from tests.support.cluster import Cluster
 from tests.support.model import MODEL, ModelServer
 from tests.support.needs import need
+from tests.support.processes import PATIENCE
 
-PATIENCE = 30_000
-expect.set_options(timeout=PATIENCE)
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def server(shared_server, model):
 @contextmanager
 def watched(browser, cluster, **options):
     with browser.new_context(base_url=cluster.url, **(browsing.DESKTOP | options)) as context:
-        context.set_default_timeout(PATIENCE)
+        context.set_default_timeout(PATIENCE * 1000)
         page, errors = context.new_page(), []
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))

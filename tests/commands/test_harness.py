@@ -1,10 +1,13 @@
 """The servers and processes that other tests stand on."""
 
+import subprocess
 import sys
 
 import psutil
 
+from tests.support import loopback
 from tests.support.cluster import wait_until
+from tests.support.needs import need
 from tests.support.processes import Process, has_ended
 from tests.support.services import Redis
 from tests.support.template import ROOT
@@ -15,6 +18,18 @@ from tests.support.processes import Process
 print(Process("sleep", ["sleep", "600"], sys.argv[1]).start().pid, flush=True)
 time.sleep(600)
 """
+USES_LOOPBACK = """
+import socket
+from tests.support.loopback import interfaces_up
+with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+    print(*interfaces_up())
+"""
+
+
+def test_a_command_can_be_given_a_network_that_has_only_loopback():
+    need(loopback.is_all_there_is() or bool(loopback.unshare_command()), "network namespaces (unshare)")
+    command = [sys.executable, "-m", loopback.__name__, sys.executable, "-c", USES_LOOPBACK]
+    assert subprocess.check_output(command, cwd=ROOT, text=True) == "lo\n"
 
 
 def test_children_die_with_the_tests(tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.client import Api
-from tests.support.needs import need
+from tests.support.needs import need, slow
 from tests.support.newcomer import assert_runs_a_schedule, assert_serves_the_panel, printed_links, sign_in
 from tests.support.processes import Process, free_port, wait_until
 from tests.support.template import ROOT, environment
@@ -23,6 +23,7 @@ def run(*command, **options):
 
 
 def wheel(folder):
+    slow()
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
     return next(folder.glob("*.whl"))
 
@@ -66,7 +67,7 @@ def test_an_installed_copy_does_the_job_from_an_empty_folder(source, tmp_path):
     place = {"cwd": empty, "env": environment(tmp_path / "home")}
     url = f"http://127.0.0.1:{(port := free_port())}"
     with Process("serve", [meanwhile, "serve", "--port", port], tmp_path, **place) as server:
-        wait_until(lambda: printed_links(server.log()) or not server.alive, 60)
+        wait_until(lambda: printed_links(server.log()) or not server.alive)
         assert server.alive, server.log()
         assert sign_in(printed_links(server.log())[0])
         assert_serves_the_panel(url)

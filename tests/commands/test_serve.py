@@ -4,7 +4,7 @@ import stat
 
 from tests.support.cluster import Api, wait_until
 from tests.support.newcomer import assert_runs_a_schedule, printed_links, sign_in
-from tests.support.processes import free_port, has_ended
+from tests.support.processes import PATIENCE, free_port, has_ended
 from tests.support.webhook import Hang, Respond, WebhookServer
 
 
@@ -17,7 +17,7 @@ def start_a_call(cluster, hook):
 
 def test_a_first_start_prints_a_link_that_works_once_until_there_is_a_password(fresh):
     fresh.web.start()
-    (link,) = wait_until(lambda: printed_links(fresh.web.log()), 60)
+    (link,) = wait_until(lambda: printed_links(fresh.web.log()))
     fresh.wait_ready()
     assert len(fresh.web.log().splitlines()) < 10
     assert link.startswith(f"{fresh.url}/")
@@ -45,7 +45,8 @@ def test_other_commands_work_beside_it_but_a_second_serve_is_refused(embedded, r
     assert sum(process.memory_info().rss for process in embedded.web.tree()) < 300 * 2**20
 
 
-def test_ctrl_c_lets_a_call_finish_and_stops_everything_quietly(embedded):
+def test_ctrl_c_lets_a_call_finish_and_stops_everything_quietly(make_cluster):
+    embedded = make_cluster(env={"MEANWHILE_GRACE_SECONDS": PATIENCE})
     tree = embedded.web.tree()
     with WebhookServer(Respond(body="Done", delay=1)) as hook:
         start_a_call(embedded, hook)

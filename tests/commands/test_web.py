@@ -6,6 +6,7 @@ import pytest
 from config import home
 from config.web import announce, listen
 from tests.support.cluster import Cluster
+from tests.support.processes import PATIENCE
 
 LIMIT = 2**20
 
@@ -17,7 +18,7 @@ def server(tmp_path_factory):
 
 
 def status_of(server, request):
-    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+    with socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE) as connection:
         connection.sendall(request)
         return int(connection.makefile("rb").readline().split()[1])
 

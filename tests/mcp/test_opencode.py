@@ -41,11 +41,11 @@ def test_its_prompt_reaches_the_calling_session_once_although_the_worker_is_kill
         opencode.call("POST", f"/api/session/{calling}/prompt", {"text": ASK})
 
         # The worst moment: opencode has the prompt, and the worker has not yet seen a reply.
-        wait_until(lambda: any(PROMPT in request.prompt for request in model.requests), 60)
+        wait_until(lambda: any(PROMPT in request.prompt for request in model.requests))
         worker.kill()
         killed.set()
         worker.start()
-        [result] = wait_until(lambda: api.get("/api/results")["results"], 90)
+        [result] = wait_until(lambda: api.get("/api/results")["results"])
 
         assert (result["success"], result["text"]) == (True, FOUND)
         assert len(api.get("/api/schedules/build/runs")["runs"][0]["attempts"]) == 2

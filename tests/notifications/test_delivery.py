@@ -124,10 +124,11 @@ def test_one_whose_sender_died_is_sent_when_the_lease_ends(queued, receiver, clo
 
 
 def test_a_slow_channel_delays_neither_another_nor_the_task(
-    make_schedule, user, channel, receiver, engine, clock
+    make_schedule, user, channel, receiver, engine, clock, monkeypatch
 ):
+    monkeypatch.setattr("scheduling.notifications.sending.TIMEOUT_SECONDS", 3600)
     with WebhookServer(Respond(delay=3600)) as slow:
-        add_channel(user, "slow", f"json://127.0.0.1:{slow.port}/hook?rto=60")
+        add_channel(user, "slow", f"json://127.0.0.1:{slow.port}/hook?rto=3600")
         for number in range(6):
             make_schedule(name=f"s{number}", notify={"channels": ["slow", "phone"]})
         clock.shift(600)

@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from tests.support.cluster import Cluster, wait_until
+from tests.support.processes import PATIENCE
 from tests.support.template import ROOT
 from tests.support.webhook import WebhookServer
 
@@ -33,7 +34,7 @@ class Rig(Cluster):
     def __init__(self, mode, folder):
         self.traps = folder / "traps"
         self.traps.mkdir()
-        env = {"TRAPS": self.traps, "MEANWHILE_GRACE_SECONDS": 2}
+        env = {"TRAPS": self.traps, "MEANWHILE_GRACE_SECONDS": PATIENCE}
         super().__init__(mode, folder, env, workers=2, own_postgres=True)
         load_into(self, "tests.promises.traps")
         self.numbers = count(1)
@@ -96,7 +97,7 @@ class Rig(Cluster):
         if self.postgres:
             wait_until(lambda: self.sql("SELECT pid FROM pg_locks WHERE NOT granted"), what="a lock wait")
         else:
-            time.sleep(0.5)  # SQLite doesn't say who waits.
+            time.sleep(0.5)  # SQLite doesn't say who waits. A rival that comes later ends the same way.
 
     def worker_of(self, run):
         query = "SELECT pid FROM scheduling_process p, scheduling_run r WHERE p.id = worker_id AND r.id = %s"
@@ -120,9 +121,6 @@ class Rig(Cluster):
 
     def heartbeats(self):
         return {pk for (pk,) in self.sql("SELECT id FROM scheduling_process")}
-
-    def shorten_watch(self, seconds):
-        (self.traps / "dead_after").write_text(str(seconds))
 
     def _process_of(self, pid):
         return next(each for each in self.processes if pid in {part.pid for part in each.tree()})

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.support.webhook import Hang
 
-from .job import IDLE, ONCE, when
+from .job import ONCE, when
 from .rig import only_scaled
 
 SECOND = timedelta(seconds=1)
@@ -21,8 +21,7 @@ def assert_one_catch_up(job, down, up):
 
 
 def test_a_restart_after_sigkill_catches_up_once_and_repeats_nothing(rig):
-    daily = rig.job(IDLE)
-    daily.edit(when={"every": "1d", "start": (datetime.now(UTC) + 3 * SECOND).isoformat()})
+    daily = rig.job("every 1d starting in 1s")
     done = rig.job(ONCE)
     cut_off = rig.job("every 1s", [Hang(), "Done."])
     for job in (daily, done):
@@ -37,7 +36,7 @@ def test_a_restart_after_sigkill_catches_up_once_and_repeats_nothing(rig):
     rig.revive()
 
     cut_off.carries_on()
-    assert cut_off.runs()[0]["status"] == "interrupted"
+    assert next(run for run in cut_off.runs() if run["started_at"])["status"] == "interrupted"
     assert_one_catch_up(cut_off, down, up)
     assert [when(run) for run in waiting.ended()] == [when(waiting.made, "next_run_at")]
     for job in (daily, done):

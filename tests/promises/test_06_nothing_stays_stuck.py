@@ -1,8 +1,9 @@
-"""The 30 s bound on recovery, with the real 15 s of watching, is held by tests/soak/test_soak.py."""
+"""The 30 s bound on recovery is measured by `make soak`. tests/engine/test_watch.py counts its seconds."""
 
 import time
 from functools import partial
 
+from scheduling.engine.recover import DEAD_AFTER
 from tests.support.webhook import Hang
 
 from .job import IDLE, SAFE, Gate, outcomes
@@ -24,18 +25,26 @@ def test_a_timeout_or_a_cancel_stops_the_call_and_the_next_slot_fires(rig):
     slow.stop_and_account()
 
 
-def test_sigterm_lets_calls_finish_for_the_grace_period_and_releases_the_rest(rig):
+def test_sigterm_lets_calls_finish_for_the_grace_period_and_releases_the_rest(rig, monkeypatch):
     finishing = rig.job(IDLE, gate := Gate())
+    worker = rig.worker_of(finishing.in_call())
+
+    worker.term(wait=False)
+    time.sleep(1)  # Time to cut the call off, if it is going to.
+    gate.set()
+    assert worker.wait() == 0
+
+    with monkeypatch.context() as patch:
+        patch.setitem(rig.env, "MEANWHILE_GRACE_SECONDS", "1")
+        for worker in rig.workers:
+            worker.restart()
+    rig.revive()
     safe = rig.job(IDLE, [Hang(), "Done."], agent=SAFE)
     unsafe = rig.job("every 1s", [Hang(), "Done."])
-    finishing.in_call()
     safe.in_call()
     unsafe.hook.wait_for(1)
-
     for worker in rig.workers:
         worker.term(wait=False)
-    time.sleep(0.3)
-    gate.set()
 
     assert {worker.wait() for worker in rig.workers} == {0}
     assert not rig.sql("SELECT id FROM scheduling_process WHERE role = 'worker'")
@@ -85,7 +94,6 @@ def test_a_frozen_worker_that_wakes_stops_the_call_that_was_taken_from_it(rig):
 
 @only_scaled
 def test_a_database_outage_makes_no_worker_look_dead_and_loses_no_answer(rig):
-    rig.shorten_watch(7)
     answering = rig.job(IDLE, gate := Gate())
     regular = rig.job("every 1s")
     answering.in_call()
@@ -93,7 +101,7 @@ def test_a_database_outage_makes_no_worker_look_dead_and_loses_no_answer(rig):
 
     rig.postgres.stop()
     gate.set()
-    time.sleep(8)
+    time.sleep(DEAD_AFTER + 1)
     rig.postgres.start()
 
     rig.wait_until(lambda: rig.api.request("GET", answering.path).status == 200)

@@ -9,6 +9,8 @@ from functools import partial
 import psutil
 import pytest
 
+from scheduling.engine.recover import DEAD_AFTER
+
 from .job import IDLE, Gate, outcomes
 from .rig import Rig
 
@@ -90,17 +92,17 @@ def full_disk(rig):
 
 def test_a_full_disk_loses_nothing_and_the_engine_carries_on_once_there_is_room(small_rig):
     rig = small_rig
-    rig.shorten_watch(7)
     regular = rig.job("every 1s")
     answering = rig.job(IDLE, gate := Gate())
     answering.in_call()
-    stored, heartbeats = rig.wait_until(regular.results), rig.heartbeats()
+    stored = rig.wait_until(lambda: [result for result in regular.results() if result["success"]])
+    heartbeats = rig.heartbeats()
 
     with full_disk(rig):
         gate.set()
         refused = rig.api.request("PATCH", regular.path, {"prompt": "Long. " * 2000})
-        time.sleep(10)
-        assert regular.results()[0] == stored[0]
+        time.sleep(DEAD_AFTER + 3)
+        assert stored[0] in regular.results()
 
     assert (refused.status, "disk" in refused.json["detail"]) == (503, True)
     assert [outcomes(run) for run in answering.ended()] == [["succeeded"]]

@@ -112,6 +112,6 @@ class Owner:
     def _insist(self, method, path, body):
         """Ask until the database is there to answer. Returns (first sent, answered), and the answer."""
         sent = datetime.now(UTC)
-        response = wait_until(lambda: (r := self.api.request(method, path, body)).status != 503 and r, 120)
+        response = wait_until(lambda: (r := self.api.request(method, path, body)).status != 503 and r)
         assert response.status < 300, f"{method} {path} gave {response.status}: {response.text}"
         return (sent, datetime.now(UTC)), response.json

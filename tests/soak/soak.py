@@ -9,6 +9,7 @@ import psycopg
 from psycopg.rows import namedtuple_row
 
 from tests.support.cluster import Cluster, wait_until
+from tests.support.processes import PATIENCE
 
 from .agent import MoodyAgent
 from .checker import Evidence, check
@@ -17,14 +18,12 @@ from .owner import Owner
 
 FIRINGS_A_SCHEDULE = 50
 SCHEDULES = (30, 400)
-# Long enough for a recovery, and then every attempt of a run to time out.
-PATIENCE_SECONDS = 90
 
 
 class Soak:
     """The seed decides the schedules, edits, faults and replies. The operating system decides the rest."""
 
-    def __init__(self, folder, seed, firings, *, pace=3, patience=PATIENCE_SECONDS):
+    def __init__(self, folder, seed, firings, *, pace=3, patience=PATIENCE):
         """`pace` is the seconds between faults. With None, only the agent misbehaves."""
         self.cluster = Cluster("scaled", folder, beats=2, workers=3, own_postgres=True)
         self.agent = MoodyAgent(seed)

@@ -7,6 +7,8 @@ from email.message import Message
 from http.client import HTTPConnection
 from urllib.parse import quote, urlencode, urlsplit
 
+from .processes import PATIENCE
+
 
 @dataclass
 class Response:
@@ -33,7 +35,7 @@ class Api:
             usual["Authorization"] = f"Bearer {self.token}"
         body = json.dumps(body) if isinstance(body, dict | list) else body
         target = quote(path.removeprefix(self.url), safe="/?&=%+:")
-        with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
+        with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE)) as connection:
             connection.request(method, target, body, usual | (headers or {}))
             response = connection.getresponse()
             return Response(response.status, response.headers, response.read().decode(errors="replace"))

@@ -18,7 +18,8 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from . import template
 from .client import Api
-from .processes import Process, free_port, wait_until
+from .needs import slow
+from .processes import PATIENCE, Process, free_port, wait_until
 from .services import Postgres, Redis, shared_postgres
 from .template import MEANWHILE
 
@@ -37,6 +38,7 @@ class Cluster:
 
     def __init__(self, mode, folder, env=None, *, beats=1, workers=1, own_postgres=False):
         assert mode in MODES
+        slow()
         self.mode = mode
         self.folder = Path(folder).resolve()
         self.home = self.folder / "home"
@@ -107,7 +109,7 @@ class Cluster:
     def wait_ready(self, *processes):
         """Wait until these processes, or else all that are running, are at work."""
         for process in processes or [process for process in self.processes if process.alive]:
-            self.wait_until(lambda process=process: self._is_ready(process), 90, what=process.name)
+            self.wait_until(lambda process=process: self._is_ready(process), what=process.name)
         return self
 
     def kill(self):
@@ -137,7 +139,7 @@ class Cluster:
 
     def command(self, *arguments, check=True, env=None, **options):
         """Run `meanwhile ...` with the cluster's settings, and return the CompletedProcess."""
-        options = {"cwd": self.folder, "timeout": 120, "env": self.env | (env or {})} | options
+        options = {"cwd": self.folder, "timeout": PATIENCE, "env": self.env | (env or {})} | options
         done = subprocess.run([MEANWHILE, *map(str, arguments)], capture_output=True, text=True, **options)
         assert not (check and done.returncode), f"meanwhile {arguments} failed:\n{done.stdout}{done.stderr}"
         return done
@@ -146,7 +148,7 @@ class Cluster:
         """A connection to the database, in autocommit."""
         if url := self.env.get("DATABASE_URL"):
             return psycopg.connect(url, autocommit=True)
-        return sqlite3.connect(self.home / template.SQLITE, timeout=30, isolation_level=None)
+        return sqlite3.connect(self.home / template.SQLITE, timeout=PATIENCE, isolation_level=None)
 
     def sql(self, query, parameters=()):
         """Rows as tuples. Parameters are `%s`. SQLite gives times and JSON as text."""

@@ -17,6 +17,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from .needs import need
+from .processes import PATIENCE
 
 MODEL = "smollm2"
 SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -56,7 +57,7 @@ def llama_server(*, key=None, longest_reply=48):
     command += ["--temp", "0", "--predict", str(longest_reply), *(["--api-key", key] if key else [])]
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            deadline = time.monotonic() + 90
+            deadline = time.monotonic() + PATIENCE
             while not is_ready(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)

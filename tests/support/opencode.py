@@ -1,4 +1,4 @@
-"""The real opencode, on loopback, talking to a scripted model. Run this module to install it."""
+"""The real opencode, with only loopback, talking to a scripted model. Run this module to install it."""
 
 import json
 import socket
@@ -10,7 +10,9 @@ from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 from sessions_app.agents.children import child_environment
+from tests.support import loopback
 from tests.support.needs import need
+from tests.support.processes import PATIENCE
 
 VERSION = "2.2.5"
 FOLDER = Path.home() / ".cache" / "meanwhile-tests" / f"opencode-{VERSION}"
@@ -53,6 +55,7 @@ class Opencode:
 
     def __init__(self, folder, model_url, mcp=None):
         need(PROGRAM.exists(), "opencode (python -m tests.support.opencode)")
+        need(loopback.is_all_there_is(), "a network with only loopback (python -m tests.support.loopback)")
         self.folder = Path(folder).resolve()
         self.workspace = self.folder / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
@@ -84,7 +87,7 @@ class Opencode:
                 stdout=output,
                 stderr=output,
             )
-        deadline = time.monotonic() + 90
+        deadline = time.monotonic() + PATIENCE
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
                 self.call("GET", "/api/session/active")
@@ -106,7 +109,7 @@ class Opencode:
         }
         data = None if body is None else json.dumps(body).encode()
         request = Request(self.url + path, data, headers, method=method)
-        with build_opener(ProxyHandler({})).open(request, timeout=30) as response:
+        with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as response:
             return json.loads(response.read() or "{}").get("data")
 
 

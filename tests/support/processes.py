@@ -10,8 +10,11 @@ from pathlib import Path
 
 import psutil
 
+# Seconds that a test waits for anything. Only a failing test should use them up, however slow the machine.
+PATIENCE = 120
 
-def wait_until(condition, timeout=30, *, what=None):
+
+def wait_until(condition, timeout=PATIENCE, *, what=None):
     """The first truthy value of `condition()`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -94,7 +97,7 @@ class Process:
                 process.send_signal(number)
         return tree
 
-    def wait(self, timeout=40):
+    def wait(self, timeout=PATIENCE):
         """The exit code."""
         return self.popen.wait(timeout)
 

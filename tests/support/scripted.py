@@ -11,6 +11,8 @@ from functools import cached_property
 
 from aiohttp import web
 
+from .processes import PATIENCE
+
 
 @dataclass
 class Request:
@@ -102,7 +104,7 @@ class ScriptedServer:
     def __exit__(self, *exception):
         self.stop()
 
-    def wait_for(self, count=1, timeout=30):
+    def wait_for(self, count=1, timeout=PATIENCE):
         """The requests, once there are this many."""
         deadline = time.monotonic() + timeout
         while len(self.requests) < count:

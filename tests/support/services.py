@@ -37,7 +37,7 @@ class Service:
 
     def start(self):
         self.process.start()
-        wait_until(lambda: not self.process.alive or self.answers(), 60, what=self.process.name)
+        wait_until(lambda: not self.process.alive or self.answers(), what=self.process.name)
         assert self.process.alive, self.process.log()
         return self
 

@@ -1,4 +1,7 @@
-"""`make test`: every test with SQLite, then those that use the test database again with PostgreSQL."""
+"""`make test`: every test with SQLite, then those that use the test database again with PostgreSQL.
+
+With `--quick`, for `make quick`: only the tests that start no server, with SQLite.
+"""
 
 import os
 import subprocess
@@ -6,6 +9,7 @@ import sys
 
 import pytest
 
+from .needs import QUICK
 from .services import SHARED_POSTGRES, Postgres
 from .template import without_settings
 
@@ -22,6 +26,9 @@ def run_pytest(title, arguments, **settings):
 
 
 def main(arguments):
+    if arguments[:1] == ["--quick"]:
+        a_process_a_core = ["-nauto", f"--maxprocesses={PROCESSES}"]
+        return run_pytest("The quick tests", [*a_process_a_core, *arguments[1:]], **{QUICK: "1"})
     if not Postgres.is_installed():
         code = run_pytest("All tests, with SQLite", arguments)
         print("Left out the database tests' second run. Needs PostgreSQL (initdb, postgres).")
