@@ -1,1 +1,1 @@
-"""REST. Each operation parses, calls an action and presents; `urls` is the table of them all."""
+"""REST. Each view parses, calls an action and presents; `urls` lists them all."""

@@ -1,90 +1,86 @@
-from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from scheduling.actions import account, tokens
-from sessions_app import access, models
-from sessions_app.access import Actor
+from scheduling.actions.inputs import NotifyInput
+from sessions_app import access
+from sessions_app.models import Token
 
-from .endpoint import Call, operation
-from .paging import PageQuery, page
-from .schedule_shapes import Notify
-from .shapes import Page, Shape, pick
+from .base import ActorViewSet
 
 
-class Account(Shape):
-    """`admin` says whether this token or browser may manage agents and channels."""
-
-    username: str
-    admin: bool
-    timezone: str
-    default_agent: str | None
-    notify: Notify | None
+class AccountSerializer(serializers.Serializer[Any]):
+    username = serializers.CharField()
+    admin = serializers.BooleanField(help_text="This token or browser may manage agents and channels.")
+    timezone = serializers.CharField()
+    default_agent = serializers.CharField(allow_null=True)
+    notify = NotifyInput(allow_null=True)
 
 
-class Token(Shape):
-    id: int
-    name: str
-    prefix: str
-    admin: bool
-    agent: str | None
-    session: int | None
-    require_approval: bool
-    created_at: datetime
+class AccountViewSet(RetrieveModelMixin, ActorViewSet):
+    """Your settings."""
+
+    serializer_class = AccountSerializer
+    bodies = {"partial_update": account.AccountInput}
+
+    def get_object(self) -> dict[str, Any]:
+        return {
+            "username": self.actor.user.username,
+            "admin": self.actor.is_admin,
+            "timezone": self.actor.user.zone,
+            "default_agent": access.default_agent(self.actor),
+            "notify": None if self.actor.is_scoped else self.actor.user.notify,
+        }
+
+    def partial_update(self, request: Request) -> Response:
+        account.update(self.actor, self.body)
+        return self.retrieve(request)
 
 
-class Tokens(Page):
-    tokens: list[Token]
+class TokenSerializer(serializers.ModelSerializer[Token]):
+    admin = serializers.BooleanField(source="is_admin")
+    agent = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Token
+        fields = [
+            "id", "name", "prefix", "admin", "for_agent", "agent", "session", "require_approval",
+            "created_at",
+        ]  # fmt: skip
 
 
-class NewToken(Token):
-    """`token` is never shown again."""
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.SerializerMethodField(help_text="Never shown again.")
 
-    token: str
+    class Meta(TokenSerializer.Meta):
+        fields = [*TokenSerializer.Meta.fields, "token"]
 
-
-@operation()
-def get_account(call: Call) -> Account:
-    """Read your settings."""
-    return _account(call.actor)
+    def get_token(self, token: Token) -> str:
+        return str(self.context["secret"])
 
 
-@operation(body=account.AccountInput)
-def update_account(call: Call) -> Account:
-    """Change your settings."""
-    account.update(call.actor, call.body)
-    return _account(call.actor)
+class TokenViewSet(ListModelMixin, ActorViewSet):
+    """Your tokens, newest first."""
 
+    serializer_class = TokenSerializer
+    bodies = {"create": tokens.TokenInput}
 
-@operation(query=PageQuery)
-def list_tokens(call: Call) -> Tokens:
-    """List your tokens, newest first."""
-    rows, paging = page(call, tokens.visible(call.actor))
-    return {"tokens": [_token(token) for token in rows], **paging}
+    def get_queryset(self) -> QuerySet[Token]:
+        return tokens.visible(self.actor)
 
+    @extend_schema(responses=NewTokenSerializer)
+    def create(self, request: Request) -> Response:
+        """Only a signed-in browser may make a token."""
+        token, secret = tokens.create(self.actor, self.body)
+        return Response(NewTokenSerializer(token, context={"secret": secret}).data, 201)
 
-@operation(201, body=tokens.TokenInput)
-def create_token(call: Call) -> NewToken:
-    """Make a token. Only a signed-in browser may."""
-    token, secret = tokens.create(call.actor, call.body)
-    return {**_token(token), "token": secret}
-
-
-@operation(204)
-def revoke_token(call: Call, id: str) -> None:
-    """Revoke a token."""
-    tokens.revoke(call.actor, id)
-
-
-def _account(actor: Actor) -> Account:
-    agent = access.default_agent(actor)
-    return {
-        "username": actor.user.username,
-        "admin": actor.is_admin,
-        "timezone": actor.user.zone,
-        "default_agent": agent.name if agent else None,
-        "notify": None if actor.is_scoped else actor.user.notify,
-    }
-
-
-def _token(token: models.Token) -> Token:
-    agent = token.agent and token.agent.name
-    return pick(Token, token, admin=token.is_admin, agent=agent, session=token.session_id)
+    @extend_schema(operation_id="revoke_token")
+    def destroy(self, request: Request, id: str) -> Response:
+        tokens.revoke(self.actor, id)
+        return Response(status=204)

@@ -1,108 +1,73 @@
-from datetime import datetime
-from typing import Annotated, Literal, NotRequired, cast
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from scheduling.actions import agents
 from scheduling.actions.agent_inputs import AgentEditInput, AgentInput
-from sessions_app import access, models
+from sessions_app import access
+from sessions_app.models import Agent
 
-from .endpoint import Call, operation
-from .paging import PageQuery, page
-from .shapes import OneOf, Page, Shape
-
-
-class AgentSummary(Shape):
-    """What anyone who may use an agent sees."""
-
-    name: str
-    kind: Annotated[str, OneOf(models.Agent.Kind)]
-    models: list[str]
-    has_tools: bool
-    waiting_until: datetime | None
+from .base import ActorViewSet
 
 
-class Tool(Shape):
-    type: Literal["mcp", "web_search"]
-    name: NotRequired[str]
-    url: NotRequired[str]
-    headers: NotRequired[dict[str, str]]
-    command: NotRequired[list[str]]
-    env: NotRequired[dict[str, str]]
+class AgentSerializer(serializers.Serializer[Agent]):
+    """Only its administrator sees its settings. `***` stands for a stored secret, and can be sent back."""
+
+    name = serializers.CharField()
+    kind = serializers.ChoiceField(Agent.Kind.choices)
+    models = serializers.ListField(child=serializers.CharField())
+    has_tools = serializers.BooleanField()
+    waiting_until = serializers.DateTimeField(allow_null=True)
+    has_api_key = serializers.BooleanField(required=False)
+    created_at = serializers.DateTimeField(required=False)
+    secret = serializers.CharField(required=False, help_text="A signing secret that this call made.")
+
+    def get_fields(self) -> dict[str, Any]:
+        settings = {name: field for name, field in AgentEditInput().get_fields().items() if name != "api_key"}
+        return settings | super().get_fields()
+
+    def to_representation(self, agent: Agent) -> dict[str, Any]:
+        secret = getattr(agent, "new_secret", None)
+        return agents.shown(self.context["view"].actor, agent) | ({"secret": secret} if secret else {})
 
 
-class Agent(AgentSummary):
-    """What its administrator sees. `***` stands for a stored secret, and can be sent back."""
-
-    url: str
-    provider: Annotated[str, OneOf(models.Agent.Provider)]
-    model: str
-    has_api_key: bool
-    shared: bool
-    idempotent: bool
-    max_concurrency: int | None
-    queue: str
-    tools: list[Tool]
-    permissions: list[str]
-    command: list[str]
-    preset: str | None
-    env: dict[str, str]
-    workspace: str
-    created_at: datetime
+class AgentTestSerializer(serializers.Serializer[Any]):
+    ok = serializers.BooleanField()
+    models = serializers.ListField(child=serializers.CharField())
 
 
-class SavedAgent(Agent):
-    """`secret` is a webhook's signing secret, if this call made one. It is never shown again."""
+class AgentViewSet(ListModelMixin, ActorViewSet):
+    """The agents that you can use. Changing one needs an admin token."""
 
-    secret: NotRequired[str]
+    serializer_class = AgentSerializer
+    lookup_field = "name"
+    ordering = ["pk"]
+    bodies = {"create": AgentInput, "partial_update": AgentEditInput}
 
+    def get_queryset(self) -> QuerySet[Agent]:
+        return access.agents(self.actor)
 
-class Agents(Page):
-    agents: list[Agent | AgentSummary]
+    def create(self, request: Request) -> Response:
+        return self.present(agents.create(self.actor, self.body), 201)
 
+    def retrieve(self, request: Request, name: str) -> Response:
+        return self.present(agents.find(self.actor, name))
 
-class AgentTest(Shape):
-    ok: Literal[True]
-    models: list[str]
+    def partial_update(self, request: Request, name: str) -> Response:
+        """A secret is dropped when the address, provider or command that it goes to changes."""
+        return self.present(agents.update(self.actor, name, self.body))
 
+    def destroy(self, request: Request, name: str) -> Response:
+        """Refused while a live schedule uses the agent."""
+        agents.delete(self.actor, name)
+        return Response(status=204)
 
-@operation(query=PageQuery)
-def list_agents(call: Call) -> Agents:
-    """List the agents that you can use."""
-    rows, paging = page(call, access.agents(call.actor), "pk")
-    return {"agents": [cast(Agent, agents.shown(call.actor, agent)) for agent in rows], **paging}
-
-
-@operation(201, body=AgentInput)
-def create_agent(call: Call) -> SavedAgent:
-    """Add an agent. Needs an admin token."""
-    return _saved(agents.create(call.actor, call.body))
-
-
-@operation()
-def get_agent(call: Call, name: str) -> Agent | AgentSummary:
-    """Read an agent."""
-    return cast(Agent, agents.shown(call.actor, agents.find(call.actor, name)))
-
-
-@operation(body=AgentEditInput)
-def update_agent(call: Call, name: str) -> SavedAgent:
-    """Change any of an agent's fields.
-
-    A secret is dropped when the address, provider or command that it goes to changes.
-    """
-    return _saved(agents.update(call.actor, name, call.body))
-
-
-@operation(204)
-def delete_agent(call: Call, name: str) -> None:
-    """Delete an agent that no live schedule uses."""
-    agents.delete(call.actor, name)
-
-
-@operation()
-def test_agent(call: Call, name: str) -> AgentTest:
-    """Prove an agent's address, key or command. A 400 gives the cause."""
-    return {"ok": True, "models": agents.test(call.actor, name)}
-
-
-def _saved(agent: "agents.Saved") -> SavedAgent:
-    return cast(SavedAgent, agents.public(agent) | ({"secret": agent.new_secret} if agent.new_secret else {}))
+    @action(["post"], detail=True, serializer_class=AgentTestSerializer)
+    def test(self, request: Request, name: str) -> Response:
+        """Prove an agent's address, key or command. A 400 gives the cause."""
+        return self.present({"ok": True, "models": agents.test(self.actor, name)})

@@ -1,64 +1,57 @@
-from datetime import datetime
-from typing import Literal
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from scheduling import visible
 from scheduling.actions import channels
+from scheduling.models import Channel
 
-from .endpoint import Call, operation
-from .paging import PageQuery, page
-from .shapes import Page, Shape, pick
-
-
-class Channel(Shape):
-    """Its URL is never shown."""
-
-    name: str
-    service: str
-    shared: bool
-    created_at: datetime
+from .base import ActorViewSet
 
 
-class Channels(Page):
-    channels: list[Channel]
+class ChannelSerializer(serializers.ModelSerializer[Channel]):
+    class Meta:
+        model = Channel
+        fields = ["name", "service", "shared", "created_at"]
 
 
-class ChannelTest(Shape):
-    ok: Literal[True]
+class ChannelTestSerializer(serializers.Serializer[Any]):
+    ok = serializers.BooleanField()
 
 
-@operation(query=PageQuery)
-def list_channels(call: Call) -> Channels:
-    """List the channels that you can be notified through."""
-    rows, paging = page(call, visible.channels(call.actor), "pk")
-    return {"channels": [pick(Channel, channel) for channel in rows], **paging}
+class ChannelViewSet(ListModelMixin, ActorViewSet):
+    """The channels that you can be notified through. Changing one needs an admin token."""
 
+    serializer_class = ChannelSerializer
+    lookup_field = "name"
+    ordering = ["pk"]
+    bodies = {"create": channels.ChannelInput, "partial_update": channels.ChannelEditInput}
 
-@operation(201, body=channels.ChannelInput)
-def create_channel(call: Call) -> Channel:
-    """Add a channel. Needs an admin token."""
-    return pick(Channel, channels.create(call.actor, call.body))
+    def get_queryset(self) -> QuerySet[Channel]:
+        return visible.channels(self.actor)
 
+    def create(self, request: Request) -> Response:
+        return self.present(channels.create(self.actor, self.body), 201)
 
-@operation()
-def get_channel(call: Call, name: str) -> Channel:
-    """Read a channel."""
-    return pick(Channel, channels.find(call.actor, name))
+    def retrieve(self, request: Request, name: str) -> Response:
+        return self.present(channels.find(self.actor, name))
 
+    def partial_update(self, request: Request, name: str) -> Response:
+        """Every `notify` follows a new name."""
+        return self.present(channels.update(self.actor, name, self.body))
 
-@operation(body=channels.ChannelEditInput)
-def update_channel(call: Call, name: str) -> Channel:
-    """Change a channel. Every `notify` follows a new name."""
-    return pick(Channel, channels.update(call.actor, name, call.body))
+    def destroy(self, request: Request, name: str) -> Response:
+        """Also takes the channel out of every `notify`."""
+        channels.delete(self.actor, name)
+        return Response(status=204)
 
-
-@operation(204)
-def delete_channel(call: Call, name: str) -> None:
-    """Delete a channel, and take it out of every `notify`."""
-    channels.delete(call.actor, name)
-
-
-@operation()
-def test_channel(call: Call, name: str) -> ChannelTest:
-    """Send a message through a channel now. A 400 gives the cause."""
-    channels.test(call.actor, name)
-    return {"ok": True}
+    @action(["post"], detail=True, serializer_class=ChannelTestSerializer)
+    def test(self, request: Request, name: str) -> Response:
+        """Send a message through a channel now. A 400 gives the cause."""
+        channels.test(self.actor, name)
+        return self.present({"ok": True})

@@ -1,50 +1,50 @@
-from datetime import datetime
-from typing import Annotated
+from typing import Any
 
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from scheduling import digest, models
+from scheduling import digest
+from scheduling.models import Schedule
 from sessions_app.inputs import Input
 
-from .endpoint import Call, operation
-from .shapes import OneOf, Shape, pick
+from .base import ActorViewSet
 
 
-class DigestItem(Shape):
+class DigestItemSerializer(serializers.Serializer[Any]):
     """The newest of `count` unread results that said the same. `id` is that result's."""
 
-    id: int
-    run: int
-    success: bool
-    summary: str
-    error: str
-    timestamp: datetime
-    count: int
+    id = serializers.IntegerField(source="result.pk")
+    run = serializers.IntegerField(source="result.run_id")
+    success = serializers.BooleanField(source="result.success")
+    summary = serializers.CharField(source="result.summary")
+    error = serializers.CharField(source="result.error")
+    timestamp = serializers.DateTimeField(source="result.timestamp")
+    count = serializers.IntegerField()
 
 
-class DigestGroup(Shape):
-    """One schedule's part. `counts` is by how the runs ended."""
-
-    schedule: str
-    title: str
-    status: Annotated[str, OneOf(models.Schedule.Status)]
-    text: str
-    unread: int
-    trouble: bool
-    needs_approval: bool
-    counts: dict[str, int]
-    items: list[DigestItem]
+class DigestGroupSerializer(serializers.Serializer[digest.Group]):
+    schedule = serializers.CharField(source="schedule.name")
+    title = serializers.CharField(source="schedule.title")
+    status = serializers.ChoiceField(Schedule.Status.choices, source="schedule.status")
+    text = serializers.CharField()
+    unread = serializers.IntegerField()
+    trouble = serializers.BooleanField()
+    needs_approval = serializers.BooleanField()
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="By how the runs ended.")
+    items = DigestItemSerializer(many=True)
 
 
-class Digest(Shape):
-    text: str
-    unread: int
-    groups: list[DigestGroup]
-    cursor: str
+class DigestSerializer(serializers.Serializer[Any]):
+    text = serializers.CharField()
+    unread = serializers.IntegerField()
+    groups = DigestGroupSerializer(many=True)
+    cursor = serializers.CharField()
 
 
-class Marked(Shape):
-    marked: int
+class MarkedSerializer(serializers.Serializer[Any]):
+    marked = serializers.IntegerField()
 
 
 class DigestReadInput(Input):
@@ -54,22 +54,15 @@ class DigestReadInput(Input):
     )
 
 
-@operation()
-def get_digest(call: Call) -> Digest:
-    """Read "While you were away": one group a schedule, trouble first. Nothing is marked."""
-    news = digest.build(call.actor)
-    return pick(Digest, news, groups=[_present(group) for group in news.groups])
+class DigestViewSet(ActorViewSet):
+    serializer_class = DigestSerializer
+    bodies = {"mark_read": DigestReadInput}
 
+    def retrieve(self, request: Request) -> Response:
+        """Read "While you were away": one group a schedule, trouble first. Nothing is marked."""
+        return self.present(digest.build(self.actor))
 
-@operation(body=DigestReadInput)
-def mark_digest_read(call: Call) -> Marked:
-    """Mark what a digest covered, and nothing that has arrived since."""
-    return {"marked": digest.mark_read(call.actor, **DigestReadInput.read(call.body))}
-
-
-def _present(group: digest.Group) -> DigestGroup:
-    schedule = group.schedule
-    items = [pick(DigestItem, item.result, run=item.result.run_id, count=item.count) for item in group.items]
-    return pick(
-        DigestGroup, group, schedule=schedule.name, title=schedule.title, status=schedule.status, items=items
-    )
+    @extend_schema("mark_digest_read", responses=MarkedSerializer)
+    def mark_read(self, request: Request) -> Response:
+        """Mark what a digest covered, and nothing that has arrived since."""
+        return Response({"marked": digest.mark_read(self.actor, **DigestReadInput.read(self.body))})

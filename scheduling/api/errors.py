@@ -32,11 +32,6 @@ def unknown_path(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"detail": detail, "fields": {}}, status=404)
 
 
-def wrong_method(allowed: list[str]) -> JsonResponse:
-    body = {"detail": "This address can only be read.", "fields": {}}
-    return JsonResponse(body, status=405, headers={"Allow": ", ".join(allowed)})
-
-
 def _meaning(error: Exception) -> tuple[int, str]:
     match error:
         case Refusal():

@@ -1,20 +1,32 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
 from scheduling.operations import health
 
-from .endpoint import Call, operation
-from .shapes import Shape, pick
+from .base import ActorViewSet
 
 
-class Health(Shape):
-    ok: bool
-    detail: str
-    database: bool
-    beats: int
-    workers: int
+class HealthSerializer(serializers.Serializer[health.Health]):
+    ok = serializers.BooleanField()
+    detail = serializers.SerializerMethodField()
+    database = serializers.BooleanField()
+    beats = serializers.IntegerField()
+    workers = serializers.IntegerField()
+
+    def get_detail(self, found: health.Health) -> str:
+        return " ".join(found.problems) or "All is running."
 
 
-@operation(200, 503, public=True)
-def get_health(call: Call) -> Health:
+class HealthViewSet(ActorViewSet):
     """200 only while the database, a beat and a worker are alive. Needs no token."""
-    found = health.check()
-    call.status = 200 if found.ok else 503
-    return pick(Health, found, detail=" ".join(found.problems) or "All is running.")
+
+    serializer_class = HealthSerializer
+    # Looking up a token or a cookie would need the database.
+    authentication_classes = permission_classes = ()
+
+    @extend_schema(responses={200: HealthSerializer, 503: HealthSerializer})
+    def retrieve(self, request: Request) -> Response:
+        found = health.check()
+        return self.present(found, 200 if found.ok else 503)

@@ -1,21 +1,34 @@
 """The API's description of itself, which needs no token."""
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from functools import cache
+from typing import Any
+
+from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.csrf import csrf_exempt
-
-from .errors import wrong_method
-
-SAFE = ["GET", "HEAD"]
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 
-@csrf_exempt
-def schema(request: HttpRequest) -> JsonResponse:
-    from .openapi import document
+@cache
+def document() -> dict[str, Any]:
+    from drf_spectacular.generators import SchemaGenerator
 
-    return JsonResponse(document()) if request.method in SAFE else wrong_method(SAFE)
+    schema: dict[str, Any] = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return schema
 
 
-@csrf_exempt
-def docs(request: HttpRequest) -> HttpResponse:
-    return render(request, "api/docs.html") if request.method in SAFE else wrong_method(SAFE)
+class ManualView(APIView):
+    http_method_names = ["get", "head"]
+    authentication_classes = permission_classes = ()
+    schema = None
+
+
+class SchemaView(ManualView):
+    def get(self, request: Request) -> Response:
+        return Response(document())
+
+
+class DocsView(ManualView):
+    def get(self, request: Request) -> HttpResponse:
+        return render(request, "api/docs.html")

@@ -1,20 +1,22 @@
-"""The OpenAPI schema: requests from the inputs that read them, answers from the operations' return types."""
+"""The OpenAPI schema: what drf-spectacular can't tell from the views and serializers by itself."""
 
-import inspect
-from functools import cache
-from typing import Any, get_type_hints
+from typing import Any
 
-from django.conf import settings
-from drf_spectacular.generators import SchemaGenerator
+from django.utils.text import camel_case_to_spaces
+from drf_spectacular.authentication import SessionScheme
+from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerFieldExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.utils import Direction, OpenApiParameter
+from rest_framework import serializers
 
 from scheduling.actions.agent_inputs import Command
-from scheduling.actions.inputs import Duration
+from scheduling.actions.inputs import Duration, ScheduleEditInput
 from scheduling.timing import MAX_PHRASE
+from sessions_app.inputs import Input
 
-from .endpoint import Endpoint, Operation
-from .shapes import Error
+from .base import ActorViewSet
+from .schedule_serializers import ScheduleSerializer
 
 Json = dict[str, Any]
 
@@ -28,6 +30,15 @@ ERRORS = {
     503: "The database is unreachable, busy or out of disk space.",
 }
 TEXT = {"type": "string"}
+ERROR = {
+    "type": "object",
+    "properties": {
+        "detail": TEXT,
+        "fields": {"type": "object", "additionalProperties": {"type": "array", "items": TEXT}},
+    },
+    "required": ["detail", "fields"],
+}
+ECHO = {"readOnly": True, "description": "Ignored, so that what was read can be sent back."}
 WHEN = {
     "type": ["string", "object"],
     "maxLength": MAX_PHRASE,
@@ -46,7 +57,6 @@ FIELDS: dict[str, Json] = {
         "properties": {"after": TEXT, "at": TEXT, "times": {"type": "integer", "minimum": 1}},
     },
     "session": {"type": ["integer", "string", "null"]},
-    "inputs": {},
 }
 EXAMPLES: dict[str, Json] = {
     "ScheduleInput": {"name": "stretch", "prompt": "Stand up", "when": "every 45m", "agent": "reminder"},
@@ -59,105 +69,109 @@ EXAMPLES: dict[str, Json] = {
     "AccountInput": {"timezone": "Europe/Paris"},
     "TokenInput": {"name": "laptop"},
 }
-# Each answer's type, until `add_shapes` puts its schema there.
-SHAPE = "x-shape"
+OPERATION_IDS = {
+    "list": "list_{}s",
+    "retrieve": "get_{}",
+    "update": "update_{}_by_put",
+    "partial_update": "update_{}",
+    "destroy": "delete_{}",
+}
 
 
 class Schema(AutoSchema):
-    @property
-    def operation(self) -> Operation:
-        assert isinstance(self.view, Endpoint)
-        return self.view.operations[self.method.lower()]
+    view: Any
 
     def get_operation_id(self) -> str:
-        return self.operation.function.__name__ + ("_by_put" if self.method == "PUT" else "")
+        noun = camel_case_to_spaces(type(self.view).__name__.removesuffix("ViewSet")).replace(" ", "_")
+        return OPERATION_IDS.get(self.view.action, self.view.action + "_{}").format(noun)
 
     def get_summary(self) -> str:
-        return inspect.cleandoc(self.operation.function.__doc__ or "").partition("\n")[0]
-
-    def get_description(self) -> str:  # type: ignore[override]
-        return inspect.cleandoc(self.operation.function.__doc__ or "").partition("\n")[2].strip()
+        return self.get_operation_id().replace("_", " ").capitalize()
 
     def get_tags(self) -> list[str]:
-        return [self.operation.function.__module__.rpartition(".")[2]]
-
-    def get_auth(self) -> list[Any]:
-        return [] if self.operation.is_public else [{"token": []}, {"browser": []}]
+        return [self.view.__module__.rpartition(".")[2].replace("history", "schedules")]
 
     def get_override_parameters(self) -> list[Any]:
         ids = [OpenApiParameter("id", int, OpenApiParameter.PATH)] if "{id}" in self.path else []
-        return [*ids, self.operation.query]
+        return [*ids, self.view.list_query] if self.view.action == "list" else ids
 
     def get_request_serializer(self) -> Any:
-        return self.operation.body and {"application/json": self.operation.body}
+        return self.view.bodies.get(self.view.action)
 
-    def get_response_serializers(self) -> None:
-        """Answers are shapes, not serializers."""
+    def get_paginated_name(self, serializer_name: str) -> str:
+        return f"{serializer_name}s"
 
-    def _get_response_bodies(self, direction: Any = "response") -> Json:
-        shape = get_type_hints(self.operation.function)["return"]
-        codes = [400] if self.operation.is_public else [400, 401, 403, 503]
-        codes += [404] * ("{" in self.path) + [409, 413] * (self.method != "GET")
-        return {
-            **{str(code): _answer(shape, self.get_summary()) for code in self.operation.statuses},
-            **{str(code): _answer(Error, ERRORS[code]) for code in sorted(codes)},
-        }
-
-    def _map_serializer(self, serializer: Any, direction: Any, bypass_extensions: bool = False) -> Json:
-        schema: Json = super()._map_serializer(serializer, direction, bypass_extensions)  # type: ignore[no-untyped-call]
-        echo = {"readOnly": True, "description": "Ignored, so that what was read can be sent back."}
-        properties = schema.setdefault("properties", {})
-        properties |= dict.fromkeys(sorted(serializer.ignored - properties.keys()), echo)
-        if example := EXAMPLES.get(type(serializer).__name__):
-            schema["examples"] = [example]
-        return schema | {"additionalProperties": False}
-
-    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Json:
-        schema: Json = super()._map_serializer_field(field, direction, bypass_extensions)  # type: ignore[no-untyped-call]
-        schema.pop("x-spec-enum-id", None)
-        if isinstance(field, Duration):
-            seconds = {"exclusiveMinimum": 0, "maximum": field.longest.total_seconds()}
-            described = {"description": "A duration such as `10m`, or seconds.", "examples": ["10m"]}
-            return {"type": ["string", "number", "null"], **seconds, **described}
-        if isinstance(field, Command):
-            return schema | {"type": ["array", "string", "null"]}
-        if field.field_name in FIELDS and schema.get("type") != "integer":
-            return {"description": field.help_text, **FIELDS[field.field_name]}
-        return schema
+    def resolve_serializer(
+        self, serializer: Any, direction: Direction, bypass_extensions: bool = False
+    ) -> ResolvedComponent:
+        component = super().resolve_serializer(serializer, direction, bypass_extensions)
+        serializer, schema = component.object, component.schema
+        properties = schema["properties"]
+        for name, field in serializer.fields.items():
+            properties[name].pop("x-spec-enum-id", None)
+            if name in FIELDS and isinstance(field, serializers.JSONField | serializers.CharField):
+                properties[name] = {"description": field.help_text or "", **FIELDS[name]}
+            elif isinstance(field, serializers.JSONField):
+                properties[name].pop("oneOf", None)
+        if isinstance(serializer, ScheduleSerializer):
+            declared = self.resolve_serializer(ScheduleEditInput, direction).schema["properties"]
+            shown = {name: field for name, field in declared.items() if field != ECHO and name != "interval"}
+            schema["properties"] = (
+                shown | {"when": WHEN | {"type": ["string", "object", "null"]}} | properties
+            )
+        if isinstance(serializer, Input):
+            properties |= dict.fromkeys(sorted(serializer.ignored - properties.keys()), ECHO)
+            schema["additionalProperties"] = False
+            if component.name in EXAMPLES:
+                schema["examples"] = [EXAMPLES[component.name]]
+        elif isinstance(serializer, serializers.ModelSerializer):
+            # An answer has every field, whether or not the model has a default for it.
+            schema["required"] = list(schema["properties"])
+        return component
 
 
-def add_shapes(result: Json, **_: object) -> Json:
-    from pydantic import TypeAdapter
+class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "scheduling.api.authentication.Bearer"
+    name = "token"
 
-    result["paths"] = {path.rstrip("/"): methods for path, methods in result["paths"].items()}
-    bodies = [
-        body
-        for methods in result["paths"].values()
-        for described in methods.values()
-        for answer in described["responses"].values()
-        for body in answer.get("content", {}).values()
-    ]
-    shapes = dict.fromkeys(body[SHAPE] for body in bodies)
-    schemas, named = TypeAdapter.json_schemas(
-        [(shape, "serialization", TypeAdapter(shape)) for shape in shapes],
-        ref_template="#/components/schemas/{model}",
-    )
-    for body in bodies:
-        body["schema"] = schemas[body.pop(SHAPE), "serialization"]
-    result["components"]["schemas"] |= named["$defs"]
-    result["components"]["securitySchemes"] = {
-        "token": {"type": "http", "scheme": "bearer"},
-        "browser": {"type": "apiKey", "in": "cookie", "name": settings.SESSION_COOKIE_NAME},
-    }
+    def get_security_definition(self, auto_schema: AutoSchema) -> Json:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class BrowserScheme(SessionScheme):  # type: ignore[no-untyped-call]
+    target_class = "scheduling.api.authentication.Browser"
+    name = "browser"
+
+
+class DurationSchema(OpenApiSerializerFieldExtension):  # type: ignore[no-untyped-call]
+    target_class = Duration
+
+    def map_serializer_field(self, auto_schema: AutoSchema, direction: Direction) -> Json:
+        described = {"description": "A duration such as `10m`, or seconds.", "examples": ["10m"]}
+        seconds = {"exclusiveMinimum": 0, "maximum": self.target.longest.total_seconds()}
+        return {"type": ["string", "number"], **seconds, **described}
+
+
+class CommandSchema(OpenApiSerializerFieldExtension):  # type: ignore[no-untyped-call]
+    target_class = Command
+
+    def map_serializer_field(self, auto_schema: AutoSchema, direction: Direction) -> Json:
+        return {"type": ["array", "string"], "items": TEXT}
+
+
+def attach_schema(endpoints: list[Any]) -> list[Any]:
+    ActorViewSet.schema = Schema()
+    return endpoints
+
+
+def add_errors(result: Json, **_: object) -> Json:
+    result["components"]["schemas"]["Error"] = ERROR
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+    result["paths"] = {path.rstrip("/"): operations for path, operations in result["paths"].items()}
+    for path, operations in result["paths"].items():
+        for method, operation in operations.items():
+            codes = [400] + [401, 403, 503] * ("security" in operation)
+            codes += [404] * ("{" in path) + [409, 413] * (method != "get")
+            for code in sorted(codes):
+                operation["responses"][str(code)] = {"description": ERRORS[code], "content": content}
     return result
-
-
-@cache
-def document() -> Json:
-    schema: Json = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
-    return schema
-
-
-def _answer(shape: Any, description: str) -> Json:
-    content = {} if shape is type(None) else {"content": {"application/json": {SHAPE: shape}}}
-    return {"description": description, **content}

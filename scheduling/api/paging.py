@@ -1,19 +1,18 @@
 """Lists come in pages. `next` continues from the last row, so rows that arrive meanwhile shift nothing."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Model, Q, QuerySet
 from rest_framework import serializers
+from rest_framework.pagination import BasePagination
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from sessions_app.errors import Invalid
 from sessions_app.inputs import Input
 
-from .endpoint import Call
-from .shapes import Page
-
-Row = TypeVar("Row", bound=Model)
 FEW = 500
 MOST_BYTES = 4 * 1024 * 1024
 LOADED_AT_ONCE = 50
@@ -30,33 +29,43 @@ class PageQuery(Input):
     )
 
 
-def page(
-    call: Call, found: QuerySet[Row], *order: str, count: Callable[[], int] | None = None
-) -> tuple[list[Row], Page]:
-    """`order` names integer columns that together are unique: newest first, by default.
+class Paginator(BasePagination):
+    """A view's `ordering` names integer columns that together are unique: newest first, by default.
 
-    `count` is a quicker way to the total than counting the rows.
+    A view that has a quicker way to the total than counting the rows defines `count`.
     """
-    order, limit, cursor = order or ("-pk",), call.query["limit"], call.query.get("cursor")
-    # Asked for an order, a database walks that order's index, through a million rows if only a few match.
-    # Asked for none, it takes the filter's index.
-    some = list(found.order_by().values_list("pk", flat=True)[: FEW + 1])
-    is_few = len(some) <= FEW
-    rest = found.model._default_manager.filter(pk__in=some) if is_few else found
-    rest = rest.filter(_after(cursor, order)) if cursor else rest
-    columns = [column.lstrip("-") for column in order]
-    keys = list(rest.order_by(*order).values_list("pk", *columns)[: limit + 1])
 
-    loaded = list(_load(found, [pk for pk, *_ in keys[:limit]]))
-    following = None
-    if len(keys) > len(loaded):
-        last = ".".join(map(str, keys[len(loaded) - 1][1:]))
-        following = replace_query_param(call.request.build_absolute_uri(), "cursor", last)
-    paging: Page = {"total": len(some) if is_few else (count or found.count)(), "next": following}
-    return [row for row in loaded if row], paging
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
+        order, limit = getattr(view, "ordering", ["-pk"]), view.query["limit"]
+        # Asked for an order, a database walks that order's index, through a million rows if only a few match.
+        # Asked for none, it takes the filter's index.
+        some = list(queryset.order_by().values_list("pk", flat=True)[: FEW + 1])
+        is_few = len(some) <= FEW
+        rest = queryset.model.objects.filter(pk__in=some) if is_few else queryset
+        if "cursor" in view.query:
+            rest = rest.filter(_after(view.query["cursor"], order))
+        columns = [column.lstrip("-") for column in order]
+        keys = list(rest.order_by(*order).values_list("pk", *columns)[: limit + 1])
+        loaded = list(_load(queryset, [pk for pk, *_ in keys[:limit]]))
+
+        self.noun = str(queryset.model._meta.verbose_name_plural)
+        self.total = len(some) if is_few else getattr(view, "count", QuerySet.count)(queryset)
+        self.next = None
+        if len(keys) > len(loaded):
+            last = ".".join(map(str, keys[len(loaded) - 1][1:]))
+            self.next = replace_query_param(request.build_absolute_uri(), "cursor", last)
+        return [row for row in loaded if row]
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({self.noun: data, "total": self.total, "next": self.next})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        noun = schema["items"]["$ref"].rpartition("/")[2].lower() + "s"
+        properties = {noun: schema, "total": {"type": "integer"}, "next": {"type": ["string", "null"]}}
+        return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _load(found: QuerySet[Row], pks: list[int]) -> Iterator[Row | None]:
+def _load(found: QuerySet[Model], pks: list[int]) -> Iterator[Model | None]:
     """The rows in order, up to the one that fills the page. None stands for one that has gone meanwhile."""
     room = MOST_BYTES
     for start in range(0, len(pks), LOADED_AT_ONCE):
@@ -74,7 +83,7 @@ def _size(row: Model) -> int:
     )
 
 
-def _after(cursor: str, order: tuple[str, ...]) -> Q:
+def _after(cursor: str, order: list[str]) -> Q:
     values = [int(value) for value in cursor.split(".")]
     if len(values) != len(order):
         raise Invalid.field("cursor", NOT_A_CURSOR)

@@ -1,35 +1,30 @@
-from datetime import datetime
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django.db.models import QuerySet
 from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from scheduling import models, visible
+from scheduling import visible
 from scheduling.actions import results, search
+from scheduling.models import Result
 from sessions_app.errors import NotFound
 from sessions_app.inputs import Input
 
-from .endpoint import Call, operation
-from .paging import PageQuery, page
-from .shapes import OneOf, Page, Shape, pick
+from .base import ActorViewSet
+from .paging import PageQuery
 
 
-class Result(Shape):
-    id: int
-    schedule: str
-    run: int
-    success: bool
-    status: Annotated[str, OneOf(models.Run.Status)]
-    summary: str
-    text: str
-    error: str
-    timestamp: datetime
-    read: bool
+class ResultSerializer(serializers.ModelSerializer[Result]):
+    schedule = serializers.CharField(source="schedule.name")
+    run = serializers.IntegerField(source="run_id")
 
-
-class Results(Page):
-    results: list[Result]
+    class Meta:
+        model = Result
+        fields = [
+            "id", "schedule", "run", "success", "status", "summary", "text", "error", "timestamp", "read",
+        ]  # fmt: skip
 
 
 class ScheduleResultQuery(PageQuery):
@@ -47,61 +42,59 @@ class ResultQuery(ScheduleResultQuery):
 
 
 class ResultInput(Input):
-    ignored = frozenset(Result.__annotations__)
+    ignored = frozenset(ResultSerializer.Meta.fields)
 
     def get_fields(self) -> dict[str, Any]:
         return {"read": serializers.BooleanField()}
 
 
-@operation(query=ResultQuery)
-def list_results(call: Call) -> Results:
-    """List results, newest first."""
-    if "schedule" not in call.query:
-        return _list(call, visible.results(call.actor), is_all=True)
-    try:
-        return _list(call, _of_schedule(call, call.query["schedule"]))
-    except NotFound:
-        return {"results": [], "total": 0, "next": None}
+class ScheduleResultViewSet(ListModelMixin, ActorViewSet):
+    """A schedule's results, newest first."""
+
+    serializer_class = ResultSerializer
+    list_query = ScheduleResultQuery
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        return {name: self.query[name] for name in ("read", "success") if name in self.query}
+
+    def get_queryset(self) -> QuerySet[Result]:
+        return self.of_schedule(self.kwargs["name"])
+
+    def of_schedule(self, name: str) -> QuerySet[Result]:
+        # Without the owner in the query, the database takes the schedule's index.
+        found = visible.results(self.actor) if self.actor.is_scoped else Result.objects.all()
+        return found.filter(schedule=visible.find_schedule(self.actor, name))
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        found = search.results(queryset.filter(**self.flags), self.query.get("q", ""))
+        return found.select_related("schedule").only(*ResultSerializer.Meta.fields, "schedule__name")
 
 
-@operation(query=ScheduleResultQuery)
-def list_schedule_results(call: Call, name: str) -> Results:
-    """List a schedule's results, newest first."""
-    return _list(call, _of_schedule(call, name))
+class ResultViewSet(ScheduleResultViewSet):
+    """Results, newest first. Reading one doesn't mark it."""
 
+    list_query = ResultQuery
+    bodies = {"partial_update": ResultInput}
 
-@operation()
-def get_result(call: Call, id: str) -> Result:
-    """Read a result. That doesn't mark it."""
-    result = visible.find_result(call.actor, id)
-    return _present(result, result.schedule.name)
+    def get_queryset(self) -> QuerySet[Result]:
+        if "schedule" not in self.query:
+            return visible.results(self.actor)
+        try:
+            return self.of_schedule(self.query["schedule"])
+        except NotFound:
+            return Result.objects.none()
 
+    def count(self, found: QuerySet[Result]) -> int:
+        is_narrowed = "schedule" in self.query or "q" in self.query
+        return found.count() if is_narrowed else visible.count_results(self.actor, self.flags)
 
-@operation(body=ResultInput)
-def update_result(call: Call, id: str) -> Result:
-    """Mark a result read or unread."""
-    result = visible.find_result(call.actor, id)
-    result.read = ResultInput.read(call.body)["read"]
-    results.set_read(call.actor, [result.pk], result.read)
-    return _present(result, result.schedule.name)
+    def retrieve(self, request: Request, id: str) -> Response:
+        return self.present(visible.find_result(self.actor, id))
 
-
-def _of_schedule(call: Call, name: str) -> QuerySet[models.Result]:
-    schedule = visible.find_schedule(call.actor, name)
-    # Without the owner in the query, the database takes the schedule's index.
-    found = visible.results(call.actor) if call.actor.is_scoped else models.Result.objects.all()
-    return found.filter(schedule=schedule)
-
-
-def _list(call: Call, found: QuerySet[models.Result], *, is_all: bool = False) -> Results:
-    flags: dict[str, bool] = {name: call.query[name] for name in ("read", "success") if name in call.query}
-    count = partial(visible.count_results, call.actor, flags) if is_all and "q" not in call.query else None
-    rows, paging = page(call, search.results(found.filter(**flags), call.query.get("q", "")), count=count)
-    named = models.Schedule.objects.filter(pk__in={row.schedule_id for row in rows})
-    names = dict(named.values_list("pk", "name"))
-    # A schedule may have been deleted between the two queries.
-    return {"results": [_present(r, names[r.schedule_id]) for r in rows if r.schedule_id in names], **paging}
-
-
-def _present(result: models.Result, schedule: str) -> Result:
-    return pick(Result, result, schedule=schedule, run=result.run_id)
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Mark a result read or unread."""
+        result = visible.find_result(self.actor, id)
+        result.read = ResultInput.read(self.body)["read"]
+        results.set_read(self.actor, [result.pk], result.read)
+        return self.present(result)

@@ -1,92 +1,85 @@
-from datetime import datetime
-from typing import Annotated
+from typing import Any
 
-from scheduling import models, visible
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from scheduling import visible
 from scheduling.actions import runs
+from scheduling.models import Run
 
-from .endpoint import Call, operation
-from .paging import PageQuery, page
-from .shapes import OneOf, Page, Shape, pick
-
-
-class Attempt(Shape):
-    number: int
-    started_at: datetime | None
-    finished_at: datetime | None
-    outcome: str
-    error: str
+from .base import ActorViewSet
 
 
-class Usage(Shape):
+class AttemptSerializer(serializers.Serializer[Any]):
+    number = serializers.IntegerField()
+    started_at = serializers.DateTimeField(allow_null=True)
+    finished_at = serializers.DateTimeField(allow_null=True)
+    outcome = serializers.CharField()
+    error = serializers.CharField()
+
+
+class UsageSerializer(serializers.ModelSerializer[Run]):
     """Null is unknown."""
 
-    input_tokens: int | None
-    output_tokens: int | None
-    cost_usd: float | None
+    class Meta:
+        model = Run
+        fields = ["input_tokens", "output_tokens", "cost_usd"]
 
 
-class Run(Shape):
+class RunSerializer(serializers.ModelSerializer[Run]):
     """One turn of a session. That of a typed message has no schedule."""
 
-    id: int
-    schedule: str | None
-    number: int
-    status: Annotated[str, OneOf(models.Run.Status)]
-    reason: str
-    trigger: Annotated[str, OneOf(models.Run.Trigger)]
-    session_id: int | None
-    message_id: str
-    slots: int
-    due_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    next_attempt_at: datetime | None
-    late: bool
-    attempts: list[Attempt]
-    usage: Usage
-    retry_of: int | None
+    schedule = serializers.CharField(allow_null=True)
+    session_id = serializers.IntegerField(allow_null=True)
+    attempts = AttemptSerializer(many=True)
+    usage = UsageSerializer(source="*")
+    retry_of = serializers.IntegerField(source="retry_of_id", allow_null=True)
+
+    class Meta:
+        model = Run
+        fields = [
+            "id", "schedule", "number", "status", "reason", "trigger", "session_id", "message_id", "slots",
+            "due_at", "started_at", "finished_at", "next_attempt_at", "late", "attempts", "usage", "retry_of",
+        ]  # fmt: skip
+        read_only_fields = fields
 
 
-class Runs(Page):
-    runs: list[Run]
+class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
+    """A schedule's runs, newest first."""
+
+    serializer_class = RunSerializer
+    ordering = ["-number"]
+
+    def get_queryset(self) -> QuerySet[Run]:
+        # Through the schedule, so that each run knows it without a join.
+        found = visible.find_schedule(self.actor, self.kwargs["name"]).runs.defer("prompt", "terms")
+        return found.filter(self.actor.scope()) if self.actor.is_scoped else found
+
+    @extend_schema("list_runs")
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return super().list(request)
 
 
-@operation(query=PageQuery)
-def list_runs(call: Call, name: str) -> Runs:
-    """List a schedule's runs, newest first."""
-    schedule = visible.find_schedule(call.actor, name)
-    # Through the schedule, so that each run knows it without a join.
-    found = schedule.runs.filter(call.actor.scope()) if call.actor.is_scoped else schedule.runs.all()
-    rows, paging = page(call, found.defer("prompt", "terms"), "-number")
-    return {"runs": [_present(run) for run in rows], **paging}
+class RunViewSet(ActorViewSet):
+    """Your runs."""
 
+    serializer_class = RunSerializer
 
-@operation(202)
-def run_schedule_now(call: Call, name: str) -> Run:
-    """Run a schedule once more, now. Its cadence doesn't change."""
-    return _present(runs.run_now(call.actor, name))
+    def retrieve(self, request: Request, id: str) -> Response:
+        return self.present(visible.find_run(self.actor, id))
 
+    @action(["post"], detail=True)
+    def cancel(self, request: Request, id: str) -> Response:
+        """A waiting run ends at once, and a running one within seconds."""
+        return self.present(runs.cancel(self.actor, id))
 
-@operation()
-def get_run(call: Call, id: str) -> Run:
-    """Read a run."""
-    return _present(visible.find_run(call.actor, id))
-
-
-@operation()
-def cancel_run(call: Call, id: str) -> Run:
-    """Cancel a run.
-
-    A waiting run ends at once. A running one ends within seconds, when its worker has stopped the call.
-    """
-    return _present(runs.cancel(call.actor, id))
-
-
-@operation(202)
-def retry_run(call: Call, id: str) -> Run:
-    """Make a new run in place of one that went wrong."""
-    return _present(runs.retry(call.actor, id))
-
-
-def _present(run: models.Run) -> Run:
-    return pick(Run, run, schedule=run.schedule and run.schedule.name, retry_of=run.retry_of_id)
+    @extend_schema(responses={202: RunSerializer})
+    @action(["post"], detail=True)
+    def retry(self, request: Request, id: str) -> Response:
+        """Make a new run in place of one that went wrong."""
+        return self.present(runs.retry(self.actor, id), 202)

@@ -1,97 +1,99 @@
-from datetime import datetime
-from typing import Annotated, Any
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from scheduling.actions import sessions
-from sessions_app import access, models
+from sessions_app import access
 from sessions_app.inputs import Choice
+from sessions_app.models import Message, Session
 
-from .endpoint import Call, operation
-from .paging import PageQuery, page
-from .shapes import OneOf, Page, Shape, pick
-
-
-class Session(Shape):
-    id: int
-    title: str
-    agent: str | None
-    external_id: str | None
-    workspace: str | None
-    created_at: datetime
+from .base import ActorViewSet
+from .paging import PageQuery
 
 
-class Sessions(Page):
-    sessions: list[Session]
+class BlankAsNull(serializers.CharField):
+    def get_attribute(self, instance: object) -> str | None:
+        return super().get_attribute(instance) or None
 
 
-class Message(Shape):
-    """`call` has the `name` and `arguments` that a tool answered."""
+class SessionSerializer(serializers.ModelSerializer[Session]):
+    agent = serializers.CharField(allow_null=True)
+    external_id = BlankAsNull(allow_null=True)
+    workspace = BlankAsNull(allow_null=True)
 
-    id: str
-    role: Annotated[str, OneOf(models.Message.Role)]
-    text: str
-    call: dict[str, Any] | None
-    created_at: datetime
-
-
-class Messages(Page):
-    messages: list[Message]
+    class Meta:
+        model = Session
+        fields = ["id", "title", "agent", "external_id", "workspace", "created_at"]
 
 
-class PostedMessage(Message):
+class SessionViewSet(ListModelMixin, ActorViewSet):
+    """Your sessions, newest first."""
+
+    serializer_class = SessionSerializer
+    bodies = {"create": sessions.SessionInput}
+
+    def get_queryset(self) -> QuerySet[Session]:
+        return access.sessions(self.actor).select_related("agent").defer("briefing")
+
+    def create(self, request: Request) -> Response:
+        """A session starts with the digest, if anything is unread."""
+        return self.present(sessions.open_session(self.actor, self.body), 201)
+
+    def retrieve(self, request: Request, id: str) -> Response:
+        return self.present(access.find_session(self.actor, id))
+
+    def destroy(self, request: Request, id: str) -> Response:
+        """The session's schedules are cancelled, and keep their results."""
+        sessions.delete_session(self.actor, id)
+        return Response(status=204)
+
+
+class MessageSerializer(serializers.ModelSerializer[Message]):
+    id = serializers.CharField(source="key")
+    call = serializers.DictField(
+        allow_null=True, help_text="The `name` and `arguments` that a tool answered."
+    )
+
+    class Meta:
+        model = Message
+        fields = ["id", "role", "text", "call", "created_at"]
+
+
+class PostedMessageSerializer(MessageSerializer):
     """`run` is the turn that will answer; null for a command, or an id that was sent before."""
 
-    run: int | None
+    run = serializers.SerializerMethodField()
+
+    class Meta(MessageSerializer.Meta):
+        fields = [*MessageSerializer.Meta.fields, "run"]
+
+    def get_run(self, message: Message) -> int | None:
+        return self.context["run"].pk if self.context["run"] else None
 
 
 class MessageQuery(PageQuery):
     order = Choice(["oldest", "newest"], default="oldest", help_text="Which come first.")
 
 
-@operation(query=PageQuery)
-def list_sessions(call: Call) -> Sessions:
-    """List sessions, newest first."""
-    rows, paging = page(call, access.sessions(call.actor).select_related("agent").defer("briefing"))
-    return {"sessions": [_present(session) for session in rows], **paging}
+class MessageViewSet(ListModelMixin, ActorViewSet):
+    """A session's messages, oldest first."""
 
+    serializer_class = MessageSerializer
+    list_query = MessageQuery
+    bodies = {"create": sessions.MessageInput}
 
-@operation(201, body=sessions.SessionInput)
-def create_session(call: Call) -> Session:
-    """Open a session. It starts with the digest, if anything is unread."""
-    return _present(sessions.open_session(call.actor, call.body))
+    @property
+    def ordering(self) -> list[str]:
+        return ["-turn", "-id"] if self.query["order"] == "newest" else ["turn", "id"]
 
+    def get_queryset(self) -> QuerySet[Message]:
+        return access.messages(self.actor, access.find_session(self.actor, self.kwargs["id"]))
 
-@operation()
-def get_session(call: Call, id: str) -> Session:
-    """Read a session."""
-    return _present(access.find_session(call.actor, id))
-
-
-@operation(204)
-def delete_session(call: Call, id: str) -> None:
-    """Delete a session. Its schedules are cancelled, and keep their results."""
-    sessions.delete_session(call.actor, id)
-
-
-@operation(query=MessageQuery)
-def list_messages(call: Call, id: str) -> Messages:
-    """List a session's messages, oldest first."""
-    order = ("-turn", "-id") if call.query["order"] == "newest" else ("turn", "id")
-    rows, paging = page(call, access.messages(call.actor, access.find_session(call.actor, id)), *order)
-    return {"messages": [pick(Message, message, id=message.key) for message in rows], **paging}
-
-
-@operation(202, body=sessions.MessageInput)
-def post_message(call: Call, id: str) -> PostedMessage:
-    """Type into a session. The answer appears among its messages."""
-    posted = sessions.post_message(call.actor, id, call.body)
-    return pick(PostedMessage, posted.message, id=posted.message.key, run=posted.run and posted.run.pk)
-
-
-def _present(session: models.Session) -> Session:
-    return pick(
-        Session,
-        session,
-        agent=session.agent and session.agent.name,
-        external_id=session.external_id or None,
-        workspace=session.workspace or None,
-    )
+    @extend_schema("post_message", responses={202: PostedMessageSerializer})
+    def create(self, request: Request, id: str) -> Response:
+        """Type into a session. The answer appears among its messages."""
+        message, run = sessions.post_message(self.actor, id, self.body)
+        return Response(PostedMessageSerializer(message, context={"run": run}).data, 202)

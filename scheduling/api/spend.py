@@ -1,39 +1,44 @@
-from dataclasses import asdict
-from typing import cast
+from rest_framework import serializers
+from rest_framework.mixins import RetrieveModelMixin
 
 from scheduling import spend_report, visible
 from sessions_app.errors import Forbidden
 
-from .endpoint import Call, operation
-from .shapes import Shape
+from .base import ActorViewSet
 
 
-class Amount(Shape):
+class AmountSerializer(serializers.Serializer[spend_report.Amount]):
     """Null is unknown."""
 
-    tokens: int | None
-    usd: float | None
+    tokens = serializers.IntegerField(allow_null=True)
+    usd = serializers.FloatField(allow_null=True)
 
 
-class Spend(Shape):
+class SpendSerializer(serializers.Serializer[spend_report.Totals]):
     """`forecast` is for the next 30 days. With `some_cost_unknown`, the dollars are a lower bound."""
 
-    today: Amount
-    month: Amount
-    all_time: Amount
-    forecast: Amount
-    some_cost_unknown: bool
+    today = AmountSerializer()
+    month = AmountSerializer()
+    all_time = AmountSerializer()
+    forecast = AmountSerializer()
+    some_cost_unknown = serializers.BooleanField()
 
 
-@operation()
-def get_spend(call: Call) -> Spend:
-    """Read what all of your runs have cost."""
-    if call.actor.is_scoped:
-        raise Forbidden("A scoped token sees only its own part. Ask for the spend of one of its schedules.")
-    return cast(Spend, asdict(spend_report.for_user(call.actor.user)))
+class SpendViewSet(RetrieveModelMixin, ActorViewSet):
+    """What all of your runs have cost."""
+
+    serializer_class = SpendSerializer
+
+    def get_object(self) -> spend_report.Totals:
+        if self.actor.is_scoped:
+            raise Forbidden(
+                "A scoped token sees only its own part. Ask for the spend of one of its schedules."
+            )
+        return spend_report.for_user(self.actor.user)
 
 
-@operation()
-def get_schedule_spend(call: Call, name: str) -> Spend:
-    """Read what a schedule's runs have cost."""
-    return cast(Spend, asdict(spend_report.for_schedule(visible.find_schedule(call.actor, name))))
+class ScheduleSpendViewSet(SpendViewSet):
+    """What a schedule's runs have cost."""
+
+    def get_object(self) -> spend_report.Totals:
+        return spend_report.for_schedule(visible.find_schedule(self.actor, self.kwargs["name"]))

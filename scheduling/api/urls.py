@@ -1,4 +1,7 @@
+from typing import Any
+
 from django.urls import re_path
+from rest_framework.routers import SimpleRouter
 
 from . import (
     account,
@@ -7,6 +10,7 @@ from . import (
     digest,
     errors,
     health,
+    history,
     manual,
     results,
     runs,
@@ -14,61 +18,49 @@ from . import (
     sessions,
     spend,
 )
-from .endpoint import route
+
+SCHEDULE = "api/schedules/(?P<name>[^/]+)"
+
+
+class Router(SimpleRouter):
+    """Tolerates a trailing slash, and names its routes `schedules`, `schedule` and `schedule-run`."""
+
+    routes = [
+        route._replace(
+            url=route.url.replace("{trailing_slash}", "/?"),
+            name=route.name.replace("-list", "s").removesuffix("-detail"),
+        )
+        for route in SimpleRouter.routes
+    ]
+
+
+router = Router()
+router.register("api/schedules", schedules.ScheduleViewSet, "schedule")
+router.register(f"{SCHEDULE}/results", results.ScheduleResultViewSet, "schedule-result")
+router.register(f"{SCHEDULE}/runs", runs.ScheduleRunViewSet, "schedule-run")
+router.register(f"{SCHEDULE}/events", history.EventViewSet, "schedule-event")
+router.register(f"{SCHEDULE}/notifications", history.NotificationViewSet, "schedule-notification")
+router.register("api/runs", runs.RunViewSet, "run")
+router.register("api/results", results.ResultViewSet, "result")
+router.register("api/sessions", sessions.SessionViewSet, "session")
+router.register("api/sessions/(?P<id>[^/]+)/messages", sessions.MessageViewSet, "message")
+router.register("api/agents", agents.AgentViewSet, "agent")
+router.register("api/channels", channels.ChannelViewSet, "channel")
+router.register("api/tokens", account.TokenViewSet, "token")
+
+READ: dict[str, Any] = {"get": "retrieve"}
 
 app_name = "api"
 urlpatterns = [
-    route("api/schedules", "schedules", get=schedules.list_schedules, post=schedules.create_schedule),
-    route(
-        "api/schedules/{name}",
-        "schedule",
-        get=schedules.get_schedule,
-        put=schedules.update_schedule,
-        patch=schedules.update_schedule,
-        delete=schedules.delete_schedule,
-    ),
-    route("api/schedules/{name}/run", "schedule-run", post=runs.run_schedule_now),
-    route("api/schedules/{name}/approve", "schedule-approve", post=schedules.approve_schedule),
-    route("api/schedules/{name}/results", "schedule-results", get=results.list_schedule_results),
-    route("api/schedules/{name}/runs", "schedule-runs", get=runs.list_runs),
-    route("api/schedules/{name}/events", "schedule-events", get=schedules.list_events),
-    route("api/schedules/{name}/notifications", "schedule-notifications", get=schedules.list_notifications),
-    route("api/schedules/{name}/spend", "schedule-spend", get=spend.get_schedule_spend),
-    route("api/preview", "preview", post=schedules.preview_timing),
-    route("api/runs/{id}", "run", get=runs.get_run),
-    route("api/runs/{id}/cancel", "run-cancel", post=runs.cancel_run),
-    route("api/runs/{id}/retry", "run-retry", post=runs.retry_run),
-    route("api/results", "results", get=results.list_results),
-    route("api/results/{id}", "result", get=results.get_result, patch=results.update_result),
-    route("api/digest", "digest", get=digest.get_digest),
-    route("api/digest/read", "digest-read", post=digest.mark_digest_read),
-    route("api/sessions", "sessions", get=sessions.list_sessions, post=sessions.create_session),
-    route("api/sessions/{id}", "session", get=sessions.get_session, delete=sessions.delete_session),
-    route("api/sessions/{id}/messages", "messages", get=sessions.list_messages, post=sessions.post_message),
-    route("api/agents", "agents", get=agents.list_agents, post=agents.create_agent),
-    route(
-        "api/agents/{name}",
-        "agent",
-        get=agents.get_agent,
-        patch=agents.update_agent,
-        delete=agents.delete_agent,
-    ),
-    route("api/agents/{name}/test", "agent-test", post=agents.test_agent),
-    route("api/channels", "channels", get=channels.list_channels, post=channels.create_channel),
-    route(
-        "api/channels/{name}",
-        "channel",
-        get=channels.get_channel,
-        patch=channels.update_channel,
-        delete=channels.delete_channel,
-    ),
-    route("api/channels/{name}/test", "channel-test", post=channels.test_channel),
-    route("api/spend", "spend", get=spend.get_spend),
-    route("api/me", "me", get=account.get_account, patch=account.update_account),
-    route("api/tokens", "tokens", get=account.list_tokens, post=account.create_token),
-    route("api/tokens/{id}", "token", delete=account.revoke_token),
-    route("healthz", "health", get=health.get_health),
-    re_path(r"^api/schema/?$", manual.schema, name="schema"),
-    re_path(r"^api/docs/?$", manual.docs, name="docs"),
+    *router.urls,
+    re_path(r"^api/preview/?$", schedules.TimingViewSet.as_view({"post": "preview"}), name="preview"),
+    re_path(r"^api/digest/?$", digest.DigestViewSet.as_view(READ), name="digest"),
+    re_path(r"^api/digest/read/?$", digest.DigestViewSet.as_view({"post": "mark_read"}), name="digest-read"),
+    re_path(r"^api/spend/?$", spend.SpendViewSet.as_view(READ), name="spend"),
+    re_path(rf"^{SCHEDULE}/spend/?$", spend.ScheduleSpendViewSet.as_view(READ), name="schedule-spend"),
+    re_path(r"^api/me/?$", account.AccountViewSet.as_view(READ | {"patch": "partial_update"}), name="me"),
+    re_path(r"^healthz/?$", health.HealthViewSet.as_view(READ), name="health"),
+    re_path(r"^api/schema/?$", manual.SchemaView.as_view(), name="schema"),
+    re_path(r"^api/docs/?$", manual.DocsView.as_view(), name="docs"),
     re_path(r"^api(?:/|$)", errors.unknown_path, name="unknown"),
 ]

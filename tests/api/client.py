@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import resolve
 from jsonschema import Draft202012Validator
 
-from scheduling.api.openapi import document
+from scheduling.api.manual import document
 
 
 class Api:
