@@ -1,4 +1,4 @@
-"""Django on a fixed pool of threads, which keep their database connections. Its own ASGI handler doesn't."""
+"""Serves Django from a fixed pool of threads, because its ASGI handler can't reuse database connections."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ LINGER_SECONDS = 2
 
 
 class WholeRequests:
-    """Reads each body, up to a limit, before a thread is spent on it. WSGI can't read a chunked one."""
+    """Reads each body, up to a limit, before a thread takes the request. WSGI can't read chunked bodies."""
 
     def __init__(self, inner: Application, limit: int) -> None:
         self.inner = inner

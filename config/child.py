@@ -1,7 +1,7 @@
 """The second process of `meanwhile serve`: a worker with beat, so that no page holds up a firing.
 
-Its standard input ties it to its parent. A byte says that the database is ready; the end, which also comes
-when the parent is killed, says to stop.
+The parent controls it through its standard input. One byte means that the database is ready. End of file
+means stop, and also arrives if the parent is killed.
 """
 
 import os
@@ -25,23 +25,23 @@ def longest_stop() -> int:
 
 
 class Child:
-    """The parent's side. It starts the process at once, to load while the parent migrates."""
+    """The parent's handle on the process, which starts at once so that it loads while the parent migrates."""
 
     def __init__(self) -> None:
         theirs, ours = os.pipe()
-        self.tie = os.fdopen(ours, "wb", buffering=0)
+        self.pipe = os.fdopen(ours, "wb", buffering=0)
         self.process = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=theirs)
         os.close(theirs)
 
     def begin(self) -> None:
-        with suppress(BrokenPipeError):  # The web server notices, and reports it.
-            self.tie.write(b"\n")
+        with suppress(BrokenPipeError):  # The child has ended, which the web server reports.
+            self.pipe.write(b"\n")
 
     def has_ended(self) -> bool:
         return self.process.poll() is not None
 
     def stop(self) -> None:
-        self.tie.close()
+        self.pipe.close()
 
     def close(self) -> None:
         self.stop()
@@ -52,16 +52,16 @@ class Child:
             self.process.wait()
 
 
-def follow_parent() -> None:
+def stop_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
     if not settings.REDIS_URL:
-        rouse_consumer()
+        wake_consumer()
     time.sleep(longest_stop())
     os._exit(1)
 
 
-def rouse_consumer() -> None:
+def wake_consumer() -> None:
     """On the in-process broker Celery sees that it must stop only after two messages, or four seconds."""
     from scheduling.engine.tasks import deliver
 
@@ -76,7 +76,7 @@ def main() -> int:
 
     if not os.read(sys.stdin.fileno(), 1):
         return 0
-    threading.Thread(target=follow_parent, name="Parent", daemon=True).start()
+    threading.Thread(target=stop_with_parent, name="Parent", daemon=True).start()
     load_callbacks()
     return run_worker([settings.CELERY_TASK_DEFAULT_QUEUE], with_beat=True)
 

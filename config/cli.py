@@ -1,4 +1,4 @@
-"""The `meanwhile` command. It imports Django only once it has work for it, so that help is instant."""
+"""The `meanwhile` command. It imports Django only when a command needs it, so that help is instant."""
 
 import argparse
 import sys
@@ -24,7 +24,7 @@ MANAGEMENT = {
 
 
 def host(text: str) -> str:
-    # To a socket an empty name means everywhere, which an unset shell variable must not choose.
+    # An empty host listens on all interfaces, which an unset shell variable must not cause.
     if not (name := text.strip(" []")):
         raise argparse.ArgumentTypeError("it is empty")
     return name

@@ -17,7 +17,7 @@ ADDRESS = HOME / "address"
 
 
 def private(path: Path) -> Path:
-    """Make the file unreadable to others, whatever the folder allows."""
+    """Create the file, if it is missing, so that only its owner can read it."""
     if not path.exists():
         path.touch(mode=0o600)
     return path

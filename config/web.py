@@ -18,7 +18,7 @@ LAST_REQUESTS_SECONDS = 5
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take the port and record the address. This comes before settings load, since they read it."""
+    """Open the port and write the address to the home. Call it before loading settings, which read that."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
@@ -27,23 +27,23 @@ def listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise CommandError(f"Port {port} is taken by another program. Choose one with --port.") from None
         raise CommandError(f"Meanwhile can't listen on {host}, port {port}: {error.strerror}.") from None
-    if is_everywhere(listener):
+    if is_on_all_interfaces(listener):
         host = "::1" if ":" in host else "127.0.0.1"
     name = f"[{host}]" if ":" in host else host.lower()
-    # In one step, because other processes may be reading it.
+    # Replaced atomically, because other processes may be reading it.
     draft = home.ADDRESS.with_suffix(f".{os.getpid()}")
     draft.write_text(f"http://{name}:{listener.getsockname()[1]}")
     draft.replace(home.ADDRESS)
     return listener
 
 
-def is_everywhere(listener: socket.socket) -> bool:
+def is_on_all_interfaces(listener: socket.socket) -> bool:
     return ip_address(listener.getsockname()[0]).is_unspecified
 
 
 def announce(listener: socket.socket) -> None:
     print(f"Meanwhile is running at {settings.MEANWHILE_URL}", flush=True)
-    if is_everywhere(listener) and not os.environ.get("MEANWHILE_URL"):
+    if is_on_all_interfaces(listener) and not os.environ.get("MEANWHILE_URL"):
         example = f"http://{socket.gethostname()}:{listener.getsockname()[1]}"
         print(f"Other machines are refused until you set MEANWHILE_URL, such as {example}", flush=True)
 
@@ -57,7 +57,7 @@ class WebServer(uvicorn.Server):
             lifespan="off",
             ws="none",
             log_config=None,
-            access_log=False,  # It would hold sign-in links.
+            access_log=False,  # It would log sign-in links.
             server_header=False,
             timeout_graceful_shutdown=LAST_REQUESTS_SECONDS,
         )
@@ -69,7 +69,7 @@ class WebServer(uvicorn.Server):
         get_resolver().check()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Unlike uvicorn's, this doesn't raise the signal again: being told to stop is no failure."""
+        """Unlike uvicorn's, this doesn't raise the signal again: a requested stop exits with 0."""
         self.was_stopped = self.should_exit = True
         if self.child:
             self.child.stop()

@@ -49,16 +49,16 @@ _PIECES = re.compile(
 
 
 class Clock(NamedTuple):
-    """What a time as written may mean. Past DAY is the small hours of the next day."""
+    """The times that a written time may mean, in seconds. One of DAY or more is on the next day."""
 
-    readings: tuple[int, ...]
-    half_said: bool = False
+    candidates: tuple[int, ...]
+    half_said: bool = False  # Whether am, pm or the like was given.
     likely: int | None = None  # "9:30" alone is the morning; "5:30" and "9" could be either.
-    is_midnight: bool = False  # By that name, which may mean a day's start or its end.
+    is_midnight: bool = False  # The word "midnight", which may mean a day's start or its end.
 
 
 def read_clock(words: str) -> Clock:
-    """From words that match CLOCK."""
+    """Reads words that match CLOCK."""
     match = _PIECES.fullmatch(words)
     if not match:
         raise _no_such_time(words)
@@ -68,12 +68,16 @@ def read_clock(words: str) -> Clock:
     else:
         clock = _numeric(match)
     if match["way"]:
-        minutes = {"half": 30, "quarter": 15}.get(match["minutes"]) or int(match["minutes"])
+        minutes = read_minutes(match["minutes"])
         if minutes > 59 or match["minute"]:
             raise _no_such_time(words)
         shift = minutes * MINUTE * (1 if match["way"] == "past" else -1)
-        clock = Clock(tuple((time + shift) % DAY for time in clock.readings), clock.half_said)
+        clock = Clock(tuple((time + shift) % DAY for time in clock.candidates), clock.half_said)
     return Clock(_within(clock, (match["part"],)), half_said=True) if match["part"] else clock
+
+
+def read_minutes(word: str) -> int:
+    return {"half": 30, "quarter": 15}.get(word) or int(word)
 
 
 def _numeric(match: re.Match[str]) -> Clock:
@@ -98,18 +102,18 @@ def _in_part(time: int, part: str) -> bool:
 
 
 def _within(clock: Clock, parts: tuple[str, ...]) -> tuple[int, ...]:
-    candidates = [time + days for time in clock.readings for days in (0, DAY)]
-    fitting = tuple(time for time in candidates if any(_in_part(time, part) for part in parts))
+    times = [time + days for time in clock.candidates for days in (0, DAY)]
+    fitting = tuple(time for time in times if any(_in_part(time, part) for part in parts))
     if not fitting:
-        raise TimingError(f"{say_time(clock.readings[0])} is not in the {' or '.join(parts)}.")
+        raise TimingError(f"{say_time(clock.candidates[0])} is not in the {' or '.join(parts)}.")
     return fitting
 
 
-def either_half(clock: Clock) -> TimingError:
-    return TimingError(f"Do you mean {' or '.join(map(say_time, clock.readings))}? Add am or pm.")
+def needs_am_or_pm(clock: Clock) -> TimingError:
+    return TimingError(f"Do you mean {' or '.join(map(say_time, clock.candidates))}? Add am or pm.")
 
 
-def settle_times(clocks: tuple[Clock, ...], parts: tuple[str, ...]) -> tuple[int, ...]:
+def resolve_times(clocks: tuple[Clock, ...], parts: tuple[str, ...]) -> tuple[int, ...]:
     """The times meant by a list of clocks, by parts of the day, or by both."""
     if not clocks:
         return tuple(sorted({_PARTS[part].usual for part in parts}))
@@ -119,39 +123,41 @@ def settle_times(clocks: tuple[Clock, ...], parts: tuple[str, ...]) -> tuple[int
     half_said = False
     for clock in reversed(clocks):
         # In "3, 4 and 5pm", the earlier ones share the half of the day.
-        shared = [time for time in clock.readings if half_said and 0 < times[-1] - time <= times[-1] % _NOON]
-        if len(clock.readings) == 1:
-            times.append(clock.readings[0])
+        shared = [
+            time for time in clock.candidates if half_said and 0 < times[-1] - time <= times[-1] % _NOON
+        ]
+        if len(clock.candidates) == 1:
+            times.append(clock.candidates[0])
             half_said = clock.half_said
         elif shared:
             times.append(shared[0])
         elif clock.likely is not None:
             times.append(clock.likely)
         else:
-            raise either_half(clock)
+            raise needs_am_or_pm(clock)
     for clock, time, earlier in zip(reversed(clocks), times, times[1:], strict=False):
-        if time == clock.likely and time <= earlier:  # In "11am and 7:00", the list hardly runs backwards.
-            raise either_half(clock)
+        if time == clock.likely and time <= earlier:  # In "11am and 7:00", 7am would be out of order.
+            raise needs_am_or_pm(clock)
     for part in parts:
         if not any(_in_part(time, part) for time in times):
             raise TimingError(f"None of those times is in the {part}. Give one for each part of the day.")
     return tuple(sorted(set(times)))
 
 
-def settle_window(opens: Clock, closes: Clock) -> tuple[int, int]:
+def resolve_window(opens: Clock, closes: Clock) -> tuple[int, int]:
     """A window's two ends. An end with no am or pm is the one that makes it shorter."""
-    starts = opens.readings
+    starts = opens.candidates
     if len(starts) > 1 and not closes.half_said:
-        morning, end = starts[0], closes.readings[0]
-        if len(closes.readings) == 1:
+        morning, end = starts[0], closes.candidates[0]
+        if len(closes.candidates) == 1:
             starts = (morning if morning >= HOUR else morning + _NOON,)
         elif opens.likely is not None:
             starts = (opens.likely,)
         elif morning >= 6 * HOUR and end <= morning:
             starts = (morning,)
         else:
-            raise either_half(opens)
-    pairs = (((end - start) % DAY or DAY, start % DAY) for start in starts for end in closes.readings)
+            raise needs_am_or_pm(opens)
+    pairs = (((end - start) % DAY or DAY, start % DAY) for start in starts for end in closes.candidates)
     length, start = min(pairs)
     if length == DAY and start:
         raise TimingError("The window starts and ends at the same time. Leave it out to run all day.")

@@ -27,11 +27,16 @@ class Days(NamedTuple):
     nths: tuple[tuple[int, int], ...] = ()  # (1 to 5 or LAST, a weekday or WORKDAY), besides `weekdays`.
     monthdays: tuple[int, ...] = ()  # 1 to 31, or LAST.
     months: tuple[int, ...] = ()
-    every: int = 0  # With `unit`: every so many of them, counted from the day `anchor`.
+    every: int = 0  # With `unit`: every 2 weeks, say, counted from the day `anchor`.
     unit: Unit = "day"
     anchor: int = 0
-    either: bool = False  # Cron: the day of the month or the weekday is enough.
-    exact: bool = False  # Cron: a month without the day is passed over, rather than using its last.
+    either: bool = False  # As in cron: a day matches by its number or by its weekday.
+    exact: bool = False  # As in cron: a month with no 31st is skipped, instead of using its last day.
+
+    @property
+    def has_filters(self) -> bool:
+        """Whether it holds more than a period, such as weekdays or months."""
+        return self != Days(every=self.every, unit=self.unit)
 
     def pinned_to(self, day: date) -> "Days":
         """Fills in from `day` what a period leaves open: a week's weekday, a month's day, a year's month."""

@@ -27,13 +27,13 @@ _AMOUNT = (
 )
 _MORE = rf"(?: and a half)?(?:(?: ,)?(?: and)? (?!a ){_AMOUNT} {UNIT})*"
 DURATION = rf"{_AMOUNT} {UNIT}{_MORE}"
-# After "every" or "the next", the first amount may go unsaid.
+# After "every" or "the next", the first amount may be left out.
 PERIOD = rf"(?:{_AMOUNT} )?{UNIT}{_MORE}"
 _TERM = re.compile(rf"(?:({_AMOUNT}) )?({UNIT})\b( and a half)?")
 
 
 class Span(NamedTuple):
-    """Months and days keep the wall clock; the rest is elapsed time."""
+    """Adding months or days keeps the time of day across a clock change; adding `elapsed` does not."""
 
     months: int = 0
     days: int = 0
@@ -53,7 +53,7 @@ class Span(NamedTuple):
 
 
 def read_span(words: str) -> Span:
-    """From words that match PERIOD."""
+    """Reads words that match PERIOD."""
     months = days = seconds = Fraction()
     larger = len(_UNITS)
     for said, unit, and_a_half in _TERM.findall(words):
@@ -123,7 +123,7 @@ def parse_duration(value: object) -> timedelta:
 
 
 def format_duration(length: timedelta) -> str:
-    """Hours are the largest unit, because "1d" keeps the wall clock and "24h" does not."""
+    """Hours are the largest unit, because "1d" and "24h" differ across a clock change."""
     hours, rest = divmod(length, SECOND * HOUR)
     minutes, rest = divmod(rest, SECOND * MINUTE)
     seconds = f"{rest.total_seconds():f}".rstrip("0").rstrip(".")

@@ -7,11 +7,11 @@ from .durations import parse_span
 from .errors import TimingError, blaming, quote, require_text
 from .grammar.bounds import check_times
 from .moments import END_OF_DAY, find_moment, require_moment
-from .reading import Reading
+from .phrase import Phrase
 from .scanner import read_phrase
 from .words import read_words
 
-_END_PARTS = {"end", "lasts", "lasts_from_now", "times"}
+_END_FIELDS = {"end", "lasts", "lasts_from_now", "times"}
 _AN_END = "an end such as '8 hours', '5 times' or 'until friday 5pm'"
 _A_TIME = "a time such as '2027-03-04T09:00' or 'friday 5pm'"
 
@@ -22,20 +22,20 @@ class Ends(NamedTuple):
 
 
 def soonest(*ends: Ends) -> Ends:
-    """The first reached wins."""
+    """The earliest time and the smallest count among them."""
     return Ends(
         min((end.at for end in ends if end.at), default=None),
         min((end.times for end in ends if end.times), default=None),
     )
 
 
-def ends_of(reading: Reading, zone: str, now: datetime, begins: datetime) -> Ends:
-    """The end that a phrase carries. A duration counts from `begins`, unless it is "the next" so long."""
-    ends = [Ends(times=reading.times)]
-    if reading.lasts:
-        ends.append(Ends(reading.lasts.after(now if reading.lasts_from_now else begins, zone)))
-    if reading.end:
-        moment = find_moment(reading.end, zone, now, default=END_OF_DAY, whole_day=True, after=begins)
+def ends_of(phrase: Phrase, zone: str, now: datetime, begins: datetime) -> Ends:
+    """The end that a phrase gives. "For 2 hours" counts from `begins`; "for the next 2 hours", from now."""
+    ends = [Ends(times=phrase.times)]
+    if phrase.lasts:
+        ends.append(Ends(phrase.lasts.after(now if phrase.lasts_from_now else begins, zone)))
+    if phrase.end:
+        moment = find_moment(phrase.end, zone, now, default=END_OF_DAY, whole_day=True, after=begins)
         ends.append(Ends(moment.instant))
     return soonest(*ends)
 
@@ -44,35 +44,35 @@ def read_ends(ends: object, zone: str, now: datetime, begins: datetime) -> Ends:
     if ends is None or (isinstance(ends, str) and ends.strip().lower() in ("", "never")):
         return Ends()
     with blaming("ends"):
-        reading = _from_object(ends) if isinstance(ends, dict) else _from_phrase(ends)
-        return ends_of(reading, reading.zone or zone, now, begins)
+        phrase = _from_object(ends) if isinstance(ends, dict) else _from_phrase(ends)
+        return ends_of(phrase, phrase.zone or zone, now, begins)
 
 
-def _from_object(ends: dict[object, object]) -> Reading:
+def _from_object(ends: dict[object, object]) -> Phrase:
     for key in ends:
         if key not in ("after", "at", "times"):
             raise TimingError(f"'ends' takes 'after', 'at' and 'times', not {quote(key)}.")
-    reading = Reading()
+    phrase = Phrase()
     if (after := ends.get("after")) is not None:
-        reading.lasts = parse_span(after)
+        phrase.lasts = parse_span(after)
     if (at := ends.get("at")) is not None:
-        reading.end = read_moment(at)
+        phrase.end = read_moment(at)
     if (times := ends.get("times")) is not None:
         whole = isinstance(times, float) and times.is_integer()
         typed = isinstance(times, str) and len(times) < 20 and times.strip().isdecimal()
-        reading.times = check_times(
+        phrase.times = check_times(
             int(times) if isinstance(times, float | str) and (whole or typed) else times
         )
-    return reading
+    return phrase
 
 
-def read_moment(value: object) -> Reading:
+def read_moment(value: object) -> Phrase:
     text = value.isoformat() if isinstance(value, datetime) else value
     return require_moment(_read(require_text(text, _A_TIME), _A_TIME))
 
 
-def _read(text: str, wanted: str) -> Reading:
-    """The scanner's examples are of schedules, which would be refused here."""
+def _read(text: str, wanted: str) -> Phrase:
+    """Like `read_phrase`, but an error suggests `wanted`, as examples of whole schedules don't fit here."""
     try:
         return read_phrase(text)
     except TimingError as error:
@@ -82,14 +82,14 @@ def _read(text: str, wanted: str) -> Reading:
         raise TimingError(f"{cause} Give {wanted}.") from None
 
 
-def _from_phrase(ends: object) -> Reading:
+def _from_phrase(ends: object) -> Phrase:
     text = require_text(ends, f"{_AN_END}, or an object")
     words = read_words(text)
     if len(words) > 2 and words[0].text == "after" and words[-1].text in ("time", "run"):
         text = text[words[1].start :]
-    reading = _read(text, _AN_END)
-    if reading.said - {"zone"} <= _END_PARTS and reading.said != {"zone"}:
-        return reading
-    if reading.has("step", "period"):
-        return Reading(lasts=parse_span(text))
-    return Reading(end=require_moment(reading))
+    phrase = _read(text, _AN_END)
+    if phrase.said - {"zone"} <= _END_FIELDS and phrase.said != {"zone"}:
+        return phrase
+    if phrase.has("step", "period"):
+        return Phrase(lasts=parse_span(text))
+    return Phrase(end=require_moment(phrase))

@@ -10,7 +10,7 @@ MAX_PHRASE = 500
 
 
 class TimingError(ValueError):
-    """A refusal. Its text names the cause, and `field` the input to blame."""
+    """The message names the cause, and `field` the input that is wrong."""
 
     def __init__(self, message: str, field: Field = "when") -> None:
         super().__init__(message)

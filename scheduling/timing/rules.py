@@ -1,4 +1,4 @@
-"""The shapes that a set of slots can have, and the arithmetic on each. Ends are not their business."""
+"""The kinds of rule, and how each finds and counts its slots. Timing applies a schedule's end."""
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -57,7 +57,7 @@ class Elapsed:
 
 @dataclass(frozen=True, slots=True)
 class ByDay(ABC):
-    """Slots laid out a day at a time, so that counting them costs a step a day however many there are."""
+    """A rule whose slots are worked out day by day, so that counting takes one step for each day."""
 
     days: Days
     start: datetime | None
@@ -106,7 +106,7 @@ class ByDay(ABC):
 
     def shortest_gap(self) -> timedelta | None:
         times = self.nominal()
-        # A window's slots are evenly spaced, so its first two tell all.
+        # A window's slots are evenly spaced, so its first two give the gap.
         gaps = [
             later - sooner for sooner, later in pairwise(times[:2] if isinstance(times, range) else times)
         ]

@@ -11,7 +11,7 @@ from .errors import TimingError, quote
 from .grammar import CLAUSES
 from .grammar.clause import Clause
 from .grammar.periods import ADVERBS
-from .reading import Reading, SaidTwice
+from .phrase import Phrase, SaidTwice
 from .words import read_words
 
 _PUNCTUATION = r"""[,;.!()"'`]"""
@@ -35,22 +35,22 @@ class Scanner:
         self.words = read_words(text)
         self.line = "".join(f"{word.text} " for word in self.words)
         self._offsets = list(accumulate((len(word.text) + 1 for word in self.words), initial=0))
-        self.reading = Reading()
+        self.phrase = Phrase()
         self.position = 0  # In `line`, after the last clause that was understood.
-        self.attempted = 0  # Likewise, after the last one that was tried.
+        self.attempted = 0  # In `line`, after the last clause that was tried.
 
     def steps(self) -> Iterator[None]:
         """Takes clauses until none fits, pausing after each."""
         if _THEN.search(self.line):
             first, at = self._moment(_skip(_STARTS, self.line, 0))
             if first.said and (then := _THEN.match(self.line, at)):
-                self.reading.say(start=first, starts_with_a_run=True)
+                self.phrase.add(start=first, starts_with_a_run=True)
                 self.position = then.end()
         while True:
             at = _skip(_LEAD_IN, self.line, self.position)
             if found := self._longest(at, in_moment=False):
                 self.attempted = found[1].end() + 1
-                found[0].meaning(self.reading, found[1])
+                found[0].meaning(self.phrase, found[1])
                 self.position = self.attempted
             elif reached := self._bound(at):
                 self.position = reached
@@ -73,21 +73,21 @@ class Scanner:
             return None
         self.attempted = at
         if opening.re is _ENDS:
-            self.reading.say(end=first)
+            self.phrase.add(end=first)
             return at
         joint = {"from ": ("to ", "- "), "between ": ("and ",)}.get(opening[0], ())
         if self.line.startswith(joint, at):
             last, after = self._moment(self.line.index(" ", at) + 1)
             if last.said:
-                self.reading.say(start=first, end=last)
+                self.phrase.add(start=first, end=last)
                 return after
         if opening[0] == "between ":
             return None
-        self.reading.say(start=first, starts_with_a_run=opening[0] == "1th run ")
+        self.phrase.add(start=first, starts_with_a_run=opening[0] == "1th run ")
         return at
 
-    def _moment(self, at: int) -> tuple[Reading, int]:
-        moment = Reading()
+    def _moment(self, at: int) -> tuple[Phrase, int]:
+        moment = Phrase()
         while found := self._longest(_skip(_MOMENT_LEAD_IN, self.line, at), in_moment=True):
             try:
                 found[0].meaning(moment, found[1])
@@ -119,7 +119,7 @@ class Scanner:
         for word in rest[:4]:
             if meant := misspelt(word, _VOCABULARY):
                 return f"Did you mean '{meant}' for {quote(word)}?"
-        if rest[0] == "and" and self.reading.has("clocks"):
+        if rest[0] == "and" and self.phrase.has("clocks"):
             return "For different times on different days, make two schedules."
         if rest[0] == "except":
             return "Only days of the week can be left out, as in 'except weekends'."
@@ -127,7 +127,7 @@ class Scanner:
 
 
 def misspelt(word: str, vocabulary: tuple[str, ...] = _DAY_WORDS) -> str | None:
-    """The word that was probably meant, if this one is just off it."""
+    """The word that was probably meant, if this one is a near miss."""
     word = word.removesuffix("s")
     if len(word) < 4 or word in vocabulary or word in _VOCABULARY:
         return None
@@ -139,8 +139,8 @@ def _skip(pattern: re.Pattern[str], line: str, at: int) -> int:
     return match.end() if match else at
 
 
-def read_phrase(text: str) -> Reading:
-    """Understands all of the text, or refuses it."""
+def read_phrase(text: str) -> Phrase:
+    """Raises TimingError unless all of the text is understood."""
     scanner = Scanner(text)
     try:
         for _ in scanner.steps():
@@ -151,4 +151,4 @@ def read_phrase(text: str) -> Reading:
         raise TimingError("Give a time, such as 'every 30 minutes' or 'tomorrow at 3pm'.")
     if not scanner.position or _skip(_TAIL, scanner.line, scanner.position) < len(scanner.line):
         raise scanner.not_understood()
-    return scanner.reading
+    return scanner.phrase

@@ -10,7 +10,7 @@ from .errors import MAX_PHRASE, TimingError
 from .grammar.dates import DAY_NAME, MONTH, WORKING_DAY
 from .grammar.periods import ADVERBS
 from .parsing import parse
-from .reading import SaidTwice
+from .phrase import SaidTwice
 from .scanner import Scanner, misspelt
 from .timing import Timing
 from .words import plain
@@ -95,17 +95,17 @@ def _phrase_end(head: str, zone: str, now: datetime) -> int:
 
 
 def _opens_the_prompt(scanner: Scanner, last: str, before: int, zone: str, now: datetime) -> bool:
-    """Whether the last clause is a word like those of "9am weekly report" and "9am first check mail"."""
+    """Whether the last clause belongs to the prompt, as in "9am weekly report" or "9am first check mail"."""
     if not _DESCRIBES_THE_PROMPT.fullmatch(last) or not (
         without := _timing(scanner.text[:before], zone, now)
     ):
         return False
     with_it = _timing(scanner.text[: scanner.source_offset(scanner.position)], zone, now)
     if with_it is None or (
-        last[0].isdigit() and scanner.text[before:].lstrip()[0].isalpha() and not scanner.reading.months
+        last[0].isdigit() and scanner.text[before:].lstrip()[0].isalpha() and not scanner.phrase.months
     ):
         return True
-    return with_it == without and scanner.reading.has("clocks")
+    return with_it == without and scanner.phrase.has("clocks")
 
 
 def _timing(phrase: str, zone: str, now: datetime) -> Timing | None:

@@ -116,7 +116,7 @@ def _clock(time: int) -> str:
 
 
 def bare_period(rule: WallClock, zone: str) -> str | None:
-    """The rule's period, such as "2d", if that and its start say everything."""
+    """The rule's period, such as "2d", if that and its start describe it fully."""
     if not rule.days.every or not rule.start:
         return None
     day, time = to_wall(zone, rule.start)

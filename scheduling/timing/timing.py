@@ -29,7 +29,7 @@ class Timing:
     rule: Rule
     zone: str
     ends_at: datetime | None = None
-    times: int | None = None  # Counted by whoever runs the slots, since missed ones don't use it up.
+    times: int | None = None  # The engine counts these, because a missed slot doesn't use one up.
     shows_start: bool = field(default=False, compare=False)  # Whether the description gives the first slot.
 
     @property
@@ -95,7 +95,7 @@ class Timing:
         return note_between(self.rule, self.zone, after, min(until, self.ends_at or until))
 
     def in_zone(self, zone: str, now: datetime) -> "Timing":
-        """The same wall-clock rule elsewhere. One-shots, elapsed intervals and the end stay put."""
+        """The same local times in another zone. One-shots, elapsed intervals and the end do not move."""
         zone, rule = find_zone(zone), self.rule
         if zone != self.zone and isinstance(rule, WallClock | Window) and rule.start:
             rule = replace(rule, start=to_instant(zone, *to_wall(self.zone, rule.start)))
@@ -105,13 +105,13 @@ class Timing:
         return moved
 
     def with_ends(self, ends: object, now: datetime) -> "Timing":
-        """With its end replaced. A duration counts from `now`."""
+        """A copy with another end. A duration counts from `now`."""
         now = now.astimezone(UTC)
         ends_at, times = read_ends(ends, self.zone, now, begins=now)
         return replace(self, ends_at=ends_at, times=times).checked(now)
 
     def checked(self, now: datetime) -> "Timing":
-        """Itself, if it has a slot after `now`."""
+        """Returns itself, or raises TimingError if it has no slot after `now`."""
         slot = self.rule.next_after(now, self.zone)
         if slot is None and isinstance(self.rule, Once):
             raise TimingError(

@@ -1,4 +1,4 @@
-"""Between wall-clock time and instants. A day is a date's ordinal; a time is seconds after midnight."""
+"""Converts local times to instants and back. A day is a date's ordinal; a time is seconds after midnight."""
 
 from bisect import bisect_left
 from calendar import monthrange
@@ -26,7 +26,7 @@ class LocalDay(NamedTuple):
     settled: int = 0
 
     def stamp(self, time: int) -> int:
-        """A repeated time is its first pass; a skipped time is the end of the gap."""
+        """A time that occurs twice gives the first of the two; a skipped time gives the end of the gap."""
         if time >= self.settled:
             return self.midnight + time - self.shift
         return self.midnight + min(time, self.settled - self.shift)

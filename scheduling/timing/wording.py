@@ -1,4 +1,4 @@
-"""Rules in plain English. What is said of a rule that came from a phrase reads back as the same rule."""
+"""Rules in plain English. For a rule that came from a phrase, the wording parses to the same rule."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
@@ -65,7 +65,7 @@ def _every(amount: str) -> str:
 
 
 def _say_hourly(rule: WallClock) -> str:
-    """Many times of day as a pattern, or nothing if they are few or have none."""
+    """Many times of day as a pattern such as "every hour at :15". Empty if they are few or irregular."""
     times = rule.times
     hours, marks = sorted({time // HOUR for time in times}), sorted({time % HOUR for time in times})
     if len(times) <= 6 or len(times) != len(hours) * len(marks) or any(mark % MINUTE for mark in marks):

@@ -1,4 +1,4 @@
-"""Text as a row of words, each in one spelling, so that the grammar needs to know only that one.
+"""Splits text into words and gives each a standard spelling, which is all that the grammar knows.
 
 Numbers become digits, and every ordinal ends in "th": "first" and "1st" are both "1th".
 """

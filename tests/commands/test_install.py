@@ -43,7 +43,7 @@ def install(source, prefix):
     venv.create(prefix, symlinks=True)
     python = prefix / "bin" / "python"
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
     run(
         python,
         "-m",

@@ -1,4 +1,4 @@
-"""Checks of what Meanwhile stands on: its settings, its database and its broker."""
+"""The doctor's checks of the settings, the database and the broker."""
 
 import difflib
 import os
@@ -17,7 +17,7 @@ from scheduling.operations.backups.tables import APPS
 
 from .finding import Finding, first_line, ok, problem, warning
 
-# Those that are read, but not kept under their own name.
+# Environment variables that Meanwhile reads, and that may have no Django setting of the same name.
 OTHER_SETTINGS = [
     "MEANWHILE_LOG_LEVEL",
     "MEANWHILE_SECRET_KEY",
@@ -59,16 +59,16 @@ def check_settings() -> Iterator[Finding]:
 
 
 def check_database() -> Iterator[Finding]:
-    """It gives an `ok` only if the tables can be read."""
+    """Yields an `ok` only if the tables can be read."""
     is_file = connection.vendor == "sqlite"
     name = connection.settings_dict["NAME"]
     try:
         executor = MigrationExecutor(connection)
     except DatabaseError as error:
-        mend_file = f"Check that {name} can be read and written. If it is damaged, restore a backup."
+        file_fix = f"Check that {name} can be read and written. If it is damaged, restore a backup."
         yield problem(
             f"It can't be used: {first_line(error)}",
-            mend_file if is_file else "Start PostgreSQL, or correct DATABASE_URL.",
+            file_fix if is_file else "Start PostgreSQL, or correct DATABASE_URL.",
         )
         return
     loader = executor.loader

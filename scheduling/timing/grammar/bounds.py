@@ -5,7 +5,7 @@ from re import Match
 from ..days import LAST
 from ..durations import DURATION, PERIOD, read_span
 from ..errors import TimingError
-from ..reading import Reading
+from ..phrase import Phrase
 from .clause import Clauses
 
 clause = Clauses()
@@ -22,28 +22,28 @@ def check_times(times: object) -> int:
 
 
 @clause(rf"(?:for|(?:and |then )?(?:ending|end) after) ({DURATION})")
-def _lasts(reading: Reading, match: Match[str]) -> None:
-    reading.say(lasts=read_span(match[1]))
+def _lasts(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(lasts=read_span(match[1]))
 
 
 @clause(rf"(?:for|over|during) (?:the )?next ({PERIOD})")
-def _lasts_from_now(reading: Reading, match: Match[str]) -> None:
-    reading.say(lasts=read_span(match[1]), lasts_from_now=True)
+def _lasts_from_now(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(lasts=read_span(match[1]), lasts_from_now=True)
 
 
 @clause(r"(?:for the rest|until (?:the )?end) of (?:(?:the )?day|today)")
-def _rest_of_today(reading: Reading, match: Match[str]) -> None:
-    reading.say(end=Reading.of(days_ahead=0))
+def _rest_of_today(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(end=Phrase.of(days_ahead=0))
 
 
 @clause(r"for the rest of (?:the|this) week")
-def _rest_of_the_week(reading: Reading, match: Match[str]) -> None:
-    reading.say(end=Reading.of(weeks_ahead=0, weekdays=(6,)))
+def _rest_of_the_week(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(end=Phrase.of(weeks_ahead=0, weekdays=(6,)))
 
 
 @clause(r"for the rest of (?:the|this) (month|quarter|year)")
-def _rest_of(reading: Reading, match: Match[str]) -> None:
-    reading.say(end=Reading.of(within=match[1], monthdays=(LAST,)))
+def _rest_of(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(end=Phrase.of(within=match[1], monthdays=(LAST,)))
 
 
 @clause(
@@ -52,10 +52,10 @@ def _rest_of(reading: Reading, match: Match[str]) -> None:
 )
 @clause(r"[x×] (\d+)")
 @clause(r"(?:just |only )?once()")
-def _times(reading: Reading, match: Match[str]) -> None:
-    reading.say(times=check_times(int(match[1] or 1)))
+def _times(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(times=check_times(int(match[1] or 1)))
 
 
 @clause(r"forever")
-def _forever(reading: Reading, match: Match[str]) -> None:
-    reading.say(end=None, lasts=None, times=None)
+def _forever(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(end=None, lasts=None, times=None)

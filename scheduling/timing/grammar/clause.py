@@ -1,13 +1,13 @@
-"""A clause is a pattern over words in their one spelling, and what it says."""
+"""A clause is a pattern over standard spellings, and a function that adds its values to the Phrase."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..reading import Reading
+from ..phrase import Phrase
 
-Meaning = Callable[[Reading, re.Match[str]], None]
+Meaning = Callable[[Phrase, re.Match[str]], None]
 
 AND = r"(?:, and|,|and|/)"
 

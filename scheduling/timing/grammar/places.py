@@ -3,7 +3,7 @@
 from re import Match
 
 from ..errors import TimingError, quote
-from ..reading import Reading
+from ..phrase import Phrase
 from ..zones import ABBREVIATIONS, AMBIGUOUS, cities, find_zone
 from .clause import Clauses
 
@@ -17,32 +17,32 @@ _NEEDS_TIME = r"(?!(?:central|mountain|uk|india) (?!time|standard|daylight|$))"
 
 
 @clause(r"(?:in |(?:timezone|time zone) (?:[:=] )?)?([a-z]+/\S+)(?: time| timezone| time zone)?")
-def _iana(reading: Reading, match: Match[str]) -> None:
-    reading.say(zone=find_zone(match[1]))
+def _iana(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(zone=find_zone(match[1]))
 
 
 @clause(
     rf"(?:in )?(?:us )?{_NEEDS_TIME}({'|'.join(ABBREVIATIONS | AMBIGUOUS)})(?:(?: standard| daylight)? time)?"
 )
-def _abbreviation(reading: Reading, match: Match[str]) -> None:
+def _abbreviation(phrase: Phrase, match: Match[str]) -> None:
     if match[1] in AMBIGUOUS:
         raise TimingError(f"{match[1].upper()} could be {AMBIGUOUS[match[1]]}. Name one.", "timezone")
-    reading.say(zone=ABBREVIATIONS[match[1]])
+    phrase.add(zone=ABBREVIATIONS[match[1]])
 
 
 @clause(rf"in ({_CITY})(?: time)?|({_CITY}) time")
-def _city(reading: Reading, match: Match[str]) -> None:
-    reading.say(zone=cities()[(match[1] or match[2]).replace(" - ", "-").replace(" ", "_")])
+def _city(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(zone=cities()[(match[1] or match[2]).replace(" - ", "-").replace(" ", "_")])
 
 
 @clause(r"(?:in )?(?:utc|gmt)([+-])(\d\d??)(?::?(\d\d))?")
-def _offset(reading: Reading, match: Match[str]) -> None:
+def _offset(phrase: Phrase, match: Match[str]) -> None:
     hours = int(match[1] + match[2])
     if int(match[3] or 0) or not -12 <= hours <= 14:
         raise TimingError(f"Name the zone for {quote(match[0].upper())}, as in 'Asia/Kolkata'.", "timezone")
-    reading.say(zone=f"Etc/GMT{-hours:+}" if hours else "UTC")  # IANA's signs are the other way round.
+    phrase.add(zone=f"Etc/GMT{-hours:+}" if hours else "UTC")  # IANA's signs are the other way round.
 
 
 @clause(r"(?:in )?(?:local|my) time")
-def _local(reading: Reading, match: Match[str]) -> None:
-    reading.say(zone="")
+def _local(phrase: Phrase, match: Match[str]) -> None:
+    phrase.add(zone="")

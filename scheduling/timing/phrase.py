@@ -1,4 +1,4 @@
-"""What a phrase said, before any of it is set against the calendar."""
+"""The values that a phrase gave, such as its weekdays and times, before they are turned into dates."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ class SaidTwice(TimingError):
 
 
 @dataclass
-class Reading:
+class Phrase:
     # How often.
     repeats: bool = False
     step: int = 0  # Elapsed seconds.
@@ -34,40 +34,40 @@ class Reading:
     months_ahead: int | None = None
     # What time.
     clocks: tuple[Clock, ...] = ()
-    parts: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()  # Of the day, such as "morning".
     marks: tuple[int, ...] = ()  # Seconds past each hour.
     window: tuple[int, int] | None = None
     business: bool = False  # "Business hours" also means weekdays, unless other days are named.
     delay: Span | None = None
-    stamp: str = ""
+    stamp: str = ""  # An ISO 8601 date and time.
     zone: str = ""
     # From when, and until when.
-    start: "Reading | None" = None
+    start: "Phrase | None" = None
     starts_with_a_run: bool = False  # "Tomorrow at 9am, then daily".
-    end: "Reading | None" = None
+    end: "Phrase | None" = None
     lasts: Span | None = None
     lasts_from_now: bool = False
     times: int | None = None
 
-    said: set[str] = field(default_factory=set)
+    said: set[str] = field(default_factory=set)  # The names of the fields above that were given.
 
     @classmethod
-    def of(cls, **values: object) -> "Reading":
-        reading = cls()
-        reading.say(**values)
-        return reading
+    def of(cls, **values: object) -> "Phrase":
+        phrase = cls()
+        phrase.add(**values)
+        return phrase
 
-    def say(self, **values: object) -> None:
-        """Records all of the values, or none if one of them has been given already."""
+    def add(self, **values: object) -> None:
+        """Sets all of the values, or none if one of them has been given already."""
         if not self.said.isdisjoint(values):
             raise SaidTwice("That gives the same thing twice.")
         self.said.update(values)
         vars(self).update(values)
 
-    def take(self, *names: str) -> "Reading":
-        """Moves what was said of these to a reading of its own."""
-        taken = Reading.of(**{name: getattr(self, name) for name in self.said.intersection(names)})
-        vars(self).update({name: getattr(Reading, name) for name in taken.said})
+    def take(self, *names: str) -> "Phrase":
+        """Moves these fields into a new Phrase, and resets them here."""
+        taken = Phrase.of(**{name: getattr(self, name) for name in self.said.intersection(names)})
+        vars(self).update({name: getattr(Phrase, name) for name in taken.said})
         self.said -= taken.said
         return taken
 
