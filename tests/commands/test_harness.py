@@ -7,9 +7,10 @@ import psutil
 
 from tests.support import loopback
 from tests.support.cluster import wait_until
+from tests.support.deadlock import deadlock
 from tests.support.needs import need
 from tests.support.processes import Process, has_ended
-from tests.support.services import Redis
+from tests.support.services import Postgres, Redis
 from tests.support.template import ROOT
 
 STARTS_A_CHILD = """
@@ -53,3 +54,12 @@ def test_redis_can_be_flushed_and_restarted():
             client.set("key", 1)
             empty()
             assert client.get("key") is None
+
+
+def test_a_deadlock_is_still_known_after_postgresql_restarts():
+    with Postgres(durable=False) as server:
+        assert server.deadlocks() == []
+        deadlock(server.url)
+        server.restart()
+        [said] = server.deadlocks()
+    assert said.count("pg_advisory_xact_lock") == 2

@@ -19,6 +19,7 @@ class Evidence(NamedTuple):
     calls: dict
     deaths: list
     stuck: list
+    deadlocks: list
     runs: list
     results: list
     messages: list
@@ -40,6 +41,7 @@ def check(evidence):
         "two turns at once": [each for runs in rows.values() for each in overlaps(runs)],
         "a wrong result": results(evidence),
         "a run stuck": evidence.stuck,
+        "a deadlock": evidence.deadlocks,
         "a slow recovery": [f"{seconds:.1f} s" for seconds in recoveries if seconds > RECOVERY_SECONDS],
     }
     statuses = Counter()

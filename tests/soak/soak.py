@@ -43,11 +43,8 @@ class Soak:
             self.owner.pause_all()
             stuck += self._stuck(datetime.now(UTC))
             report = check(self._evidence(stuck))
-            log = self.cluster.postgres.process.log()
-            (self.cluster.folder / "postgres.log").write_text(log)
-            deadlocks = log.count("deadlock detected")
+            (self.cluster.folder / "postgres.log").write_text(self.cluster.postgres.process.log())
         report.figures["Faults"] = dict(self.faults.dealt)
-        report.figures["Deadlocks"] = deadlocks
         report.figures["Edits"] = self.owner.edits
         report.figures["Seconds under faults"] = round(seconds)
         return report
@@ -82,4 +79,5 @@ class Soak:
                 database.execute(f"SELECT * FROM {table} ORDER BY id").fetchall()
                 for table in ("scheduling_run", "scheduling_result", "sessions_app_message")
             ]
-        return Evidence(self.owner.plans, self.agent.calls, self.faults.deaths, stuck, *tables)
+        deadlocks = self.cluster.postgres.deadlocks()
+        return Evidence(self.owner.plans, self.agent.calls, self.faults.deaths, stuck, deadlocks, *tables)

@@ -24,4 +24,5 @@ def test_the_checker_notices_a_broken_engine(tmp_path):
         "an unsafe call repeated",
         "a run stuck",
         "a wrong result",
+        "a deadlock",
     }

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -146,6 +147,10 @@ class Postgres(Service, Databases):
     def answers(self):
         with suppress(psycopg.OperationalError), self.connect():
             return True
+
+    def deadlocks(self):
+        """What the server said of each. The log outlasts restarts and crashes, which its statistics don't."""
+        return re.findall(r"ERROR: +deadlock detected\n.*(?:\n\t.*)*", self.process.log())
 
     def stop(self):
         """A fast shutdown: clients are cut off, where SIGTERM would wait for them."""
