@@ -17,7 +17,7 @@ logger = logging.getLogger("scheduling.events")
 event = Signal()
 
 
-class Happening(NamedTuple):
+class Announcement(NamedTuple):
     type: str
     schedule_id: str
     schedule: str
@@ -25,13 +25,13 @@ class Happening(NamedTuple):
     detail: str = ""
 
 
-def emit(happenings: Sequence[Happening]) -> None:
-    if happenings:
-        transaction.on_commit(partial(_announce, happenings), robust=True)
+def emit(announcements: Sequence[Announcement]) -> None:
+    if announcements:
+        transaction.on_commit(partial(_announce, announcements), robust=True)
 
 
-def _announce(happenings: Sequence[Happening]) -> None:
-    for kind, schedule_id, schedule, run, detail in happenings:
+def _announce(announcements: Sequence[Announcement]) -> None:
+    for kind, schedule_id, schedule, run, detail in announcements:
         # Ids only: a name may be made from the prompt, and an error may quote it.
         logger.info("schedule:%s schedule=%s run=%s", kind, schedule_id, run or "-")
         event.send_robust(None, type=f"schedule:{kind}", schedule=schedule, run=run, detail=detail)

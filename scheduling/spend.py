@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from sessions_app.agents.protocol import Usage
 
+from .definition.values import BudgetInput
 from .models import Run, Schedule, Spend, bulk
 
 
@@ -15,7 +16,7 @@ def record(charges: Sequence[tuple[Run, Usage]], now: datetime) -> None:
     """Add each call to its day. The caller holds the locks on the runs' schedules and owners."""
     if not charges:
         return
-    keys = [(run.owner_id, run.schedule_id, _today(run.terms["zone"], now)) for run, _ in charges]
+    keys = [(run.owner_id, run.schedule_id, _today(run.definition.timezone, now)) for run, _ in charges]
     owners, schedules, days = map(set, zip(*keys, strict=True))
     stored = Spend.objects.filter(
         Q(schedule__in=schedules) | Q(schedule=None, owner__in=owners), day__in=days
@@ -32,8 +33,8 @@ def record(charges: Sequence[tuple[Run, Usage]], now: datetime) -> None:
 
 
 def exhausted(schedules: Iterable[Schedule], now: datetime) -> dict[int, str]:
-    """For each schedule whose budget is spent, a sentence that says so."""
-    budgets = {schedule.pk: (schedule.budget, schedule.zone) for schedule in schedules if schedule.budget}
+    """For each schedule whose budget is spent, that budget in words."""
+    budgets = {s.pk: (budget, s.definition.timezone) for s in schedules if (budget := s.definition.budget)}
     if not budgets:
         return {}
     starts = {
@@ -47,12 +48,12 @@ def exhausted(schedules: Iterable[Schedule], now: datetime) -> dict[int, str]:
             spent[pk]["tokens"] += tokens
             spent[pk]["usd"] += usd
 
-    reasons = {}
-    for pk, (budget, _) in budgets.items():
-        for unit, amount in (("tokens", "{:,} tokens"), ("usd", "${:g}")):
-            if unit in budget and spent[pk][unit] >= budget[unit]:
-                reasons[pk] = f"Its budget of {amount.format(budget[unit])} a {budget['per']} is spent."
-    return reasons
+    return {
+        pk: BudgetInput.say({unit: budget[unit], "per": budget["per"]})
+        for pk, (budget, _) in budgets.items()
+        for unit in ("tokens", "usd")
+        if unit in budget and spent[pk][unit] >= budget[unit]
+    }
 
 
 def _today(zone: str, now: datetime) -> date:

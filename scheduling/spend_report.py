@@ -47,7 +47,7 @@ def for_user(user: User) -> Totals:
 
 
 def for_schedule(schedule: Schedule) -> Totals:
-    timing = schedule.readable_timing
+    timing = schedule.definition.readable_timing
     return _totals(Spend.objects.filter(schedule=schedule), timing.zone if timing else "UTC")
 
 
@@ -85,13 +85,13 @@ def _forecast(recent: QuerySet[Spend], now: datetime) -> Amount:
     if not top:
         return Amount()
     ahead = {"all_tokens": 0.0, "all_usd": 0.0}
-    for schedule in Schedule.objects.filter(pk__in=top).defer("prompt", "inputs"):
+    for schedule in Schedule.objects.filter(pk__in=top).select_related("revision").defer("prompt"):
         sums = top[schedule.pk]
         each = {
             "tokens": sums["all_tokens"] / max(sums["all_calls"], 1),
             "usd": sums["all_usd"] / max(sums["all_calls"] - sums["all_unpriced_calls"], 1),
         }
-        runs = min(_slots_ahead(schedule, now), _affordable(schedule.budget, each))
+        runs = min(_slots_ahead(schedule, now), _affordable(schedule.definition.budget, each))
         for unit, amount in each.items():
             ahead[f"all_{unit}"] += runs * amount
 
@@ -107,12 +107,12 @@ def _forecast(recent: QuerySet[Spend], now: datetime) -> Amount:
 
 
 def _slots_ahead(schedule: Schedule, now: datetime) -> int:
-    timing = schedule.readable_timing
+    timing = schedule.definition.readable_timing
     first = timing.next_after(now) if timing else None
     if timing is None or first is None or first > now + MONTH:
         return 0
     slots = timing.due(first, now + MONTH).missed + 1
-    return slots if schedule.times is None else min(slots, max(schedule.times - schedule.times_used, 0))
+    return slots if schedule.times_left is None else min(slots, schedule.times_left)
 
 
 def _affordable(budget: dict[str, Any] | None, each: dict[str, float]) -> float:

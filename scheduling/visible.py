@@ -1,13 +1,16 @@
 """What an actor may see. Anything else does not exist for them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Max, OuterRef, Q, QuerySet, Subquery
 
-from scheduling.models import Channel, Result, Run, Schedule, large_tables
+from scheduling.models import Channel, Event, Result, Revision, Run, Schedule, large_tables
 from sessions_app.access import Actor, as_id
-from sessions_app.errors import NotFound
+from sessions_app.errors import NotFound, Stale
 from sessions_app.text import one_line, storable
+
+# The entity tags that a request may act on; None for any.
+Tags = Collection[str] | None
 
 
 def schedules(actor: Actor) -> QuerySet[Schedule]:
@@ -28,16 +31,55 @@ def channels(actor: Actor) -> QuerySet[Channel]:
     return Channel.objects.filter(Q(owner=actor.user) | Q(shared=True))
 
 
-def find_schedule(actor: Actor, name: str, *, lock: bool = False) -> Schedule:
-    found = schedules(actor).filter(key=Schedule.key_for(storable(name)))
-    found = found.select_for_update(no_key=True) if lock else found.select_related("agent")
-    if schedule := found.first():
+def events(actor: Actor, schedule: Schedule) -> QuerySet[Event]:
+    """What a schedule said before it was moved into an actor's scope belongs to another agent or session."""
+    found = schedule.events.all()
+    return found.filter(pk__gt=_moves(schedule, "pk")) if actor.is_scoped else found
+
+
+def revisions(actor: Actor, schedule: Schedule) -> QuerySet[Revision]:
+    found = schedule.revisions.all()
+    return found.filter(version__gte=_moves(schedule, "revision__version")) if actor.is_scoped else found
+
+
+def _moves(schedule: Schedule, column: str) -> int:
+    """That column of the last event that gave it another agent or session."""
+    moves = schedule.events.filter(changes__has_any_keys=["agent", "session"])
+    if schedule.is_accepted:
+        moves = moves.exclude(kind=Event.Kind.PENDING)
+    return int(moves.aggregate(last=Max(column, default=0))["last"])
+
+
+def news(actor: Actor) -> QuerySet[Event]:
+    """What agents did that the user has yet to be told. Only an actor that speaks for the user sees it."""
+    found = Event.objects.filter(unseen_by=actor.user)
+    return found.none() if actor.is_scoped or actor.require_approval else found
+
+
+def find_schedule(actor: Actor, name: str) -> Schedule:
+    return _named(schedules(actor).select_related("agent", "revision", "proposal"), name)
+
+
+def lock_schedule(actor: Actor, name: str, if_match: Tags = None) -> Schedule:
+    schedule = _named(schedules(actor).select_for_update(no_key=True), name)
+    if if_match is not None and schedule.etag not in if_match:
+        raise Stale(f"'{schedule}' has changed since you read it. Look at it again.")
+    return schedule
+
+
+def _named(among: QuerySet[Schedule], name: str) -> Schedule:
+    if schedule := among.filter(key=Schedule.key_for(storable(name))).first():
         return schedule
     raise NotFound(f"There is no schedule called '{one_line(storable(name), 100)}'.")
 
 
 def find_run(actor: Actor, pk: object) -> Run:
-    if run := runs(actor).select_related("schedule", "agent").filter(pk=as_id(pk)).first():
+    if (
+        run := runs(actor)
+        .select_related("schedule__revision", "agent", "revision")
+        .filter(pk=as_id(pk))
+        .first()
+    ):
         return run
     raise NotFound("There is no run with that id.")
 

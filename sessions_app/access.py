@@ -31,6 +31,7 @@ class Actor:
     session: Session | None = None
     # Where the call comes from: the default for new schedules. It grants nothing.
     calling_session: Session | None = None
+    for_agent: bool = False
     require_approval: bool = False
     # Whether a person typed the turn that is calling. Known only for our own tool loop.
     is_attended: bool | None = None
@@ -50,6 +51,7 @@ class Actor:
             agent=token.agent,
             session=token.session,
             calling_session=token.session,
+            for_agent=token.for_agent,
             require_approval=token.require_approval,
             is_admin=token.is_admin and token.user.is_superuser,
             label=f"{token.agent or token.user} (token {token})",
@@ -64,16 +66,12 @@ class Actor:
 
     @property
     def is_agent(self) -> bool:
-        return self.is_scoped or self.require_approval or self.via in {Via.MCP, Via.TOOL}
+        return self.for_agent or self.is_scoped or self.require_approval or self.via in {Via.MCP, Via.TOOL}
 
     def must_be_admin(self, to: str) -> None:
         if not self.is_admin:
             hint = "" if self.via == Via.PANEL else ", with a token made with --admin"
             raise Forbidden(f"Only an administrator may {to}{hint}.")
-
-    def must_be_person(self, to: str) -> None:
-        if self.is_agent:
-            raise Forbidden(f"Only a person may {to}; this request comes from an agent.")
 
     def scope(self, agent: str = "agent", session: str = "session") -> Q:
         """The filter for this actor's rows, given the paths from a row to its agent and its session."""

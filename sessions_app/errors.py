@@ -34,3 +34,7 @@ class NotFound(Refusal):
 
 class Conflict(Refusal):
     status = 409
+
+
+class Stale(Refusal):
+    status = 412

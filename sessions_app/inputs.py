@@ -49,6 +49,20 @@ class Choice(serializers.ChoiceField):
         raise serializers.ValidationError(f"Must be one of: {', '.join(map(str, self.choices))}.")
 
 
+class Name(serializers.RegexField):
+    """It is part of an address."""
+
+    LONGEST = 100
+
+    def __init__(self, **kwargs: Any) -> None:
+        messages = {"invalid": "Must have no '/' or control character, and be more than dots."}
+        pattern = r"^(?!\.+$)[^/\x00-\x1f]+$"
+        super().__init__(pattern, max_length=self.LONGEST, error_messages=messages, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        return " ".join(super().to_internal_value(data).split())
+
+
 def _sentences(errors: Any, path: str = "") -> Iterator[str]:
     if isinstance(errors, Mapping):
         for name, nested in errors.items():

@@ -6,6 +6,7 @@ import pytest
 import time_machine
 
 from scheduling.actions.schedules.create import create
+from scheduling.models import Revision
 from sessions_app.access import Actor, Via
 from sessions_app.models import Agent
 from tests.factories import AgentFactory, UserFactory
@@ -58,3 +59,10 @@ def history(schedule):
     """A schedule's rows as (status, slots), oldest first. Also brings the schedule up to date."""
     schedule.refresh_from_db()
     return list(schedule.runs.order_by("number").values_list("status", "slots"))
+
+
+def spoil(schedule, **stored):
+    """Change a stored definition as no verb would."""
+    revision = Revision.objects.filter(schedule=schedule, status="current")
+    revision.update(stored=revision.get().stored | stored)
+    schedule.refresh_from_db()

@@ -1,12 +1,24 @@
 """The real engine, stepped by hand in the test's own thread, with the agent's answers scripted."""
 
+import asyncio
+
 from scheduling.engine import tick
+from scheduling.engine.attempt import Attempt
 from scheduling.engine.claim import Claims
 from scheduling.engine.record import record
-from scheduling.engine.verdict import judge
+from scheduling.engine.steps import check_reply, outcome_of
 from scheduling.models import Process
 from scheduling.transitions.outcome import Outcome
-from sessions_app.agents.protocol import Fault, Reply
+from sessions_app.agents.protocol import AgentError, Fault, Reply
+
+
+def judge(run, reply):
+    attempt = Attempt(run, run.agent, None, reply=reply)
+    try:
+        asyncio.run(check_reply(attempt))
+    except AgentError as failure:
+        return outcome_of(attempt, failure)
+    return outcome_of(attempt, None)
 
 
 class Engine:
@@ -33,7 +45,7 @@ class Engine:
         return self.claim()
 
     def answer(self, runs, text="All is well.", usage=None, cut_off=False):
-        self.end([judge(run, Reply(text, usage, cut_off), run.agent.kind) for run in runs])
+        self.end([judge(run, Reply(text, usage, cut_off)) for run in runs])
 
     def fail(self, runs, kind=Fault.RUN_FAILED, reason="It broke.", **details):
         self.end([Outcome(run, kind, reason, **details) for run in runs])

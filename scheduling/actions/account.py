@@ -6,14 +6,15 @@ from typing import Any
 from django.db import transaction
 from rest_framework import serializers
 
+from scheduling import policy
+from scheduling.definition.values import NotifyInput, Zone
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.errors import Invalid
 from sessions_app.inputs import Input
 from sessions_app.models import Agent, User
 
-from .definition import known_channels
-from .inputs import NotifyInput, Zone
+from .schedules.drafts import known_channels
 
 
 class AccountInput(Input):
@@ -28,7 +29,7 @@ class AccountInput(Input):
 
 @transaction.atomic
 def update(actor: Actor, data: object) -> User:
-    actor.must_be_person("change the account's settings")
+    policy.check(actor, policy.Verb.CHANGE_ACCOUNT)
     fields, user = AccountInput.read(data), actor.user
     readers: dict[str, Callable[[Any], Any]] = {
         "timezone": lambda zone: zone or "",

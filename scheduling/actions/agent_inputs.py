@@ -8,10 +8,8 @@ from rest_framework import serializers
 from rest_framework.serializers import ValidationError
 
 from sessions_app.agents.presets import PRESETS
-from sessions_app.inputs import Choice, Input
+from sessions_app.inputs import Choice, Input, Name
 from sessions_app.models import Agent
-
-from .names import Name
 
 MOST_VARIABLES = 100
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}

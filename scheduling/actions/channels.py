@@ -1,35 +1,35 @@
 """Define the places that notifications go to."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.utils import timezone
 from rest_framework import serializers
 
-from scheduling import visible
+from scheduling import policy, visible
 from scheduling.models import Channel, Event, Schedule
 from scheduling.notifications.sending import SendError, send, service_of
+from scheduling.transitions.results import lock_owners
 from sessions_app.access import Actor
 from sessions_app.errors import Forbidden, Invalid
-from sessions_app.inputs import Input
+from sessions_app.inputs import Input, Name
 from sessions_app.models import User
 from sessions_app.sealing import Unreadable
 
 from . import names
-
-Notified = TypeVar("Notified", Schedule, User)
+from .schedules import revisions
 
 
 class ChannelEditInput(Input):
     ignored = frozenset(["service", "created_at"])
 
-    name = names.Name(required=False)
+    name = Name(required=False)
     url = serializers.CharField(max_length=2000, required=False, help_text="An Apprise URL. Never shown.")
     shared = serializers.BooleanField(required=False, help_text="Every user may notify through it.")
 
 
 class ChannelInput(ChannelEditInput):
-    name = names.Name()
+    name = Name()
     url = serializers.CharField(max_length=2000, help_text="An Apprise URL. Never shown.")
 
 
@@ -51,7 +51,7 @@ def public(channel: Channel) -> dict[str, Any]:
 
 
 def create(actor: Actor, data: object) -> Channel:
-    actor.must_be_admin("add a channel")
+    policy.check(actor, policy.Verb.MANAGE)
     channel = Channel(owner=actor.user)
     _save(channel, _read(ChannelInput, data))
     return channel
@@ -90,7 +90,7 @@ def test(actor: Actor, name: str) -> None:
 
 def _managed(actor: Actor, name: str) -> Channel:
     channel = find(actor, name)
-    actor.must_be_admin("manage a channel")
+    policy.check(actor, policy.Verb.MANAGE)
     if not manages(actor, channel):
         raise Forbidden(f"Only the administrator who added '{channel}' may manage it.")
     return channel
@@ -121,18 +121,23 @@ def _replace_in_notify(actor: Actor, old: str, new: str | None, spare: int = 0) 
         channels = (new if name == old else name for name in notify["channels"])
         return {**notify, "channels": [name for name in channels if name]}
 
+    def names_it(notify: Any) -> bool:
+        """Sifted here, because SQLite can't look inside a JSON list."""
+        return bool(notify) and old in notify["channels"]
+
     detail = f"The channel '{old}' " + (f"is now called '{new}'." if new else "is no longer available.")
-    for schedule in _naming(Schedule.objects.exclude(owner=spare), old):
-        changes = {"notify": {"from": schedule.notify, "to": replaced(schedule.notify)}}
-        schedule.notify = changes["notify"]["to"]
-        schedule.save(update_fields=["notify"])
-        schedule.events.create(kind=Event.Kind.EDITED, actor=str(actor), detail=detail, changes=changes)
-    for user in _naming(User.objects.exclude(pk=spare), old):
-        user.notify = replaced(user.notify)
-        user.save(update_fields=["notify"])
-
-
-def _naming(rows: QuerySet[Notified], channel: str) -> list[Notified]:
-    """Sifted here, because SQLite can't look inside a JSON list."""
-    notifying = rows.filter(notify__isnull=False).order_by("pk").select_for_update(no_key=True)
-    return [row for row in notifying.only("notify") if row.notify and channel in row.notify["channels"]]
+    notifying = Schedule.objects.exclude(owner=spare).filter(revision__stored__has_key="notify")
+    ids = [pk for pk, notify in notifying.values_list("pk", "revision__stored__notify") if names_it(notify)]
+    schedules = list(Schedule.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
+    users = [user.pk for user in User.objects.exclude(pk=spare).only("notify") if names_it(user.notify)]
+    defaults = lock_owners([*users, *(schedule.owner_id for schedule in schedules)])
+    for schedule in schedules:
+        if names_it(schedule.definition.notify):
+            wanted = schedule.definition.replace(notify=replaced(schedule.definition.notify))
+            if schedule.is_accepted:
+                revisions.revise(actor, schedule, wanted, timezone.now(), Event.Kind.EDITED, detail)
+            elif schedule.proposal:
+                revisions.carry_over(actor, schedule, wanted, schedule.proposal.asks_status)
+    for pk in users:
+        if names_it(defaults[pk]):
+            User.objects.filter(pk=pk).update(notify=replaced(defaults[pk]))

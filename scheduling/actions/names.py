@@ -1,30 +1,20 @@
 """Names are part of an address. Agents' and channels' are unique on the server, in any letter case."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db.models import QuerySet
-from rest_framework import serializers
 
 from scheduling.models import Channel
 from sessions_app.errors import Conflict, NotFound
+from sessions_app.inputs import Name
 from sessions_app.models import Agent
 from sessions_app.text import one_line, storable
 
 Named = TypeVar("Named", Agent, Channel)
-LONGEST = 100
-
-
-class Name(serializers.RegexField):
-    def __init__(self, **kwargs: Any) -> None:
-        messages = {"invalid": "Must have no '/' or control character, and be more than dots."}
-        super().__init__(r"^(?!\.+$)[^/\x00-\x1f]+$", max_length=LONGEST, error_messages=messages, **kwargs)
-
-    def to_internal_value(self, data: Any) -> str:
-        return " ".join(super().to_internal_value(data).split())
 
 
 def find(among: QuerySet[Named], name: str) -> Named:
-    name = one_line(storable(name), LONGEST + 1)
+    name = one_line(storable(name), Name.LONGEST + 1)
     if found := among.filter(name__iexact=name).first():
         return found
     raise NotFound(f"There is no {among.model._meta.verbose_name} called '{name}'.")

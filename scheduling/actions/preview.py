@@ -7,13 +7,11 @@ from typing import Any
 from django.utils import timezone
 from rest_framework import serializers
 
+from scheduling.definition.serializers import WhenInput, timing_errors
 from scheduling.timing import TimingError, parse, parse_instant
 from sessions_app.access import Actor
 from sessions_app.errors import Invalid
 from sessions_app.text import storable
-
-from .definition import timing_errors
-from .inputs import WhenInput
 
 
 class PreviewInput(WhenInput):

@@ -4,27 +4,31 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from scheduling import spend, visible
-from scheduling.models import Event, Run, Schedule
-from scheduling.transitions import by_hand
+from scheduling import policy, spend, visible
+from scheduling.models import Event, Reason, Run, Schedule
+from scheduling.policy import Verb
+from scheduling.transitions import enqueue, schedule_status
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, NotFound
 
-from . import guards, sessions
-from .schedules import destination
+from . import sessions
+from .schedules import caps, destination
 from .schedules.create import check_switched_on
 
 
 @transaction.atomic
-def run_now(actor: Actor, name: str) -> Run:
+def run_now(actor: Actor, name: str, *, if_match: visible.Tags = None) -> Run:
     """One extra run, outside the cadence. Asking again while that one waits gives the same run."""
-    return _extra_run(actor, visible.find_schedule(actor, name, lock=True))
+    schedule = visible.lock_schedule(actor, name, if_match)
+    policy.check(actor, Verb.RUN, schedule)
+    return _extra_run(actor, schedule)
 
 
 @transaction.atomic
 def retry(actor: Actor, pk: object) -> Run:
-    """A new run in place of one that went wrong, with the schedule as it stands now."""
+    """A new run in place of one that went wrong, with the schedule's current revision."""
     run, schedule = _lock(actor, pk)
+    policy.check(actor, Verb.RUN, run)
     if run.status not in Run.RETRYABLE:
         raise Conflict(
             f"That run is {run.status}. Only a {get_text_list(list(Run.RETRYABLE))} run can be retried."
@@ -42,13 +46,14 @@ def retry(actor: Actor, pk: object) -> Run:
 def cancel(actor: Actor, pk: object) -> Run:
     """A waiting run ends at once. A running one ends when its worker has stopped the call, within seconds."""
     run, schedule = _lock(actor, pk)
+    policy.check(actor, Verb.CANCEL_RUN, run)
     if run.status == Run.Status.CANCELLED or (run.is_live and run.cancel_requested):
         return run
     if not run.is_live:
         raise Conflict(f"That run has already ended: it is {run.status}.")
     if schedule:
-        schedule.events.create(kind=Event.Kind.RUN_CANCELLED, actor=str(actor), detail=f"Run {run.number}")
-    by_hand.cancel(run, schedule, str(actor), timezone.now())
+        Event.objects.log(schedule, Event.Kind.RUN_CANCELLED, actor, detail=f"Run {run.number}")
+    schedule_status.cancel_run(run, schedule, actor, timezone.now())
     return run
 
 
@@ -65,19 +70,24 @@ def _extra_run(actor: Actor, schedule: Schedule, retry_of: Run | None = None) ->
     now = timezone.now()
     if schedule.status == Schedule.Status.PENDING:
         raise Conflict(f"'{schedule}' is waiting for a person to approve it.")
+    if not schedule.is_accepted:
+        raise Conflict(f"'{schedule}' was not approved, so it can't be run.")
     if schedule.agent_id is None:
         raise Conflict(f"The agent of '{schedule}' was deleted. Give it another first.")
-    guards.check_extra_run(actor, schedule, now)
-    if reason := spend.exhausted([schedule], now).get(schedule.pk):
-        raise Conflict(f"{reason} Raise it, or wait.")
+    caps.check_extra_run(actor, schedule, now)
+    if budget := spend.exhausted([schedule], now).get(schedule.pk):
+        raise Conflict(f"{Reason.BUDGET.sentence(budget)} Raise it, or wait.")
     waiting = schedule.runs.filter(finished_at=None, started_at=None, trigger=Run.Trigger.MANUAL)
-    if retry_of is None and (run := waiting.filter(prompt=schedule.prompt).first()):
+    if retry_of is None and (run := waiting.filter(revision=schedule.revision_id).first()):
         return run
 
     if schedule.session_id is None:
-        destination.settle_session(schedule)
-        schedule.save(update_fields=["session", "session_mode"])
-    run = by_hand.run_now(schedule, now, retry_of)
+        destination.prepare_session(schedule)
+        schedule.save(update_fields=["session"])
+    run = enqueue.extra_run(schedule, now, retry_of)
     kind = Event.Kind.RETRIED if retry_of else Event.Kind.RUN_NOW
-    schedule.events.create(kind=kind, actor=str(actor), detail=f"Run {run.number}")
+    # Its result tells the owner, so this needs no place in the digest.
+    Event.objects.log(
+        schedule, kind, actor, detail=f"Run {run.number}, of version {schedule.version}", unseen_by_id=None
+    )
     return run

@@ -9,9 +9,11 @@ from django.db.models import Max
 from django.utils import timezone
 from rest_framework import serializers
 
-from scheduling import digest
-from scheduling.models import Run, Schedule
-from scheduling.transitions import by_hand, schedule_status
+from scheduling import digest, policy
+from scheduling.definition.values import MAX_TITLE, Prompt
+from scheduling.models import Reason, Run, Schedule
+from scheduling.policy import Verb
+from scheduling.transitions import enqueue, schedule_status
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Forbidden, Invalid, NotFound
@@ -19,9 +21,8 @@ from sessions_app.inputs import Input
 from sessions_app.models import Agent, Message, Session
 from sessions_app.text import one_line
 
-from . import definition, slash
-from .inputs import MAX_TITLE, Prompt
-from .schedules import lifecycle
+from . import slash
+from .schedules import change, destination
 
 SCHEDULED_ID = re.compile(r"msg_[0-9a-f]{16}_\d+")
 MOST_WAITING = 100
@@ -55,13 +56,12 @@ class Posted(NamedTuple):
 @transaction.atomic
 def open_session(actor: Actor, data: object) -> Session:
     """A new session opens with the digest, and its agent is given its own part."""
-    if actor.session:
-        raise Forbidden("This token is for one session, and can't open another.")
+    policy.check(actor, Verb.OPEN_SESSION)
     fields = SessionInput.read(data)
     agent = (
         access.choose_agent(actor, fields["agent"]) if fields.get("agent") else access.default_agent(actor)
     )
-    definition.check_workspace(agent, fields.get("workspace") or "")
+    destination.check_workspace(agent, fields.get("workspace"))
     if fields.get("external_id"):
         _check_binding(actor, agent, fields["external_id"])
     session = Session.objects.create(
@@ -70,9 +70,10 @@ def open_session(actor: Actor, data: object) -> Session:
         title=one_line(fields.get("title") or "", MAX_TITLE),
         external_id=fields.get("external_id") or "",
         workspace=fields.get("workspace") or "",
+        by_agent=actor.is_agent,
         briefing=digest.briefing(actor.user, agent) if agent else "",
     )
-    if (news := digest.build(actor)).groups:
+    if not (news := digest.build(actor)).is_empty:
         role = Message.Role.ASSISTANT
         session.messages.create(key=Message.DIGEST, role=role, text=news.text, private=not actor.is_scoped)
     return session
@@ -82,13 +83,13 @@ def open_session(actor: Actor, data: object) -> Session:
 def delete_session(actor: Actor, pk: object) -> None:
     """Cancels its schedules, and keeps their results."""
     session, now = access.find_session(actor, pk), timezone.now()
+    policy.check(actor, Verb.DELETE, session)
     schedules = list(session.schedules.order_by("pk").select_for_update(no_key=True))
+    session.runs.live().lock()
     for schedule in schedules:
         if schedule.is_live:
-            lifecycle.stop(
-                schedule, Schedule.Status.CANCELLED, now, by=str(actor), reason="Its session was deleted."
-            )
-    schedule_status.withdraw(session.runs.all(), "Its session was deleted.", now)
+            change.stop(actor, schedule, Schedule.Status.CANCELLED, now, Reason.SESSION_DELETED.label)
+    schedule_status.withdraw(session.runs.all(), now, Reason.SESSION_DELETED)
     session.runs.filter(trigger=Run.Trigger.MESSAGE, finished_at__isnull=False).only("pk").delete()
     session.runs.update(session=None)
     session.delete()
@@ -96,8 +97,12 @@ def delete_session(actor: Actor, pk: object) -> None:
 
 @transaction.atomic
 def post_message(actor: Actor, pk: object, data: object) -> Posted:
-    session = _lock(access.find_session(actor, pk))
+    session = access.find_session(actor, pk)
+    policy.check(actor, Verb.POST, session)
     fields = MessageInput.read(data)
+    if slash.COMMAND.match(fields["text"]):
+        slash.lock_ahead_of(session)
+    session = _lock(session)
     key = fields.get("id") or _new_id()
     if sent := session.messages.filter(key=key).exclude(key=Message.DIGEST).first():
         return Posted(sent, None)
@@ -112,21 +117,21 @@ def post_message(actor: Actor, pk: object, data: object) -> Posted:
 def say_again(actor: Actor, run: Run) -> Run:
     if run.trigger != Run.Trigger.MESSAGE or run.session is None:
         raise Conflict("That run's schedule or session was deleted, so it can't be retried.")
-    return _say(actor, _lock(run.session), _new_id(), run.prompt, retry_of=run)
+    return _say(actor, _lock(run.session), _new_id(), run.definition.prompt, retry_of=run)
 
 
 def _say(actor: Actor, session: Session, key: str, text: str, retry_of: Run | None = None) -> Run:
     session.agent = session.agent or access.default_agent(actor)
     if session.agent is None:
         raise Invalid.field("agent", "You have no agent yet, so nobody can answer. Add one first.")
-    if session.agent.kind == Agent.Kind.CALLBACK:
+    if session.agent.can.runs_function:
         # The text would be taken for the name of a function to call.
         raise Conflict("This session belongs to a Python callback, which takes no messages.")
     if session.runs.filter(finished_at=None).count() >= MOST_WAITING:
         raise Conflict(f"{MOST_WAITING} turns are already waiting in this session.")
     session.title = session.title or one_line(text, 60)
     session.save(update_fields=["agent", "title"])
-    return by_hand.say(session, key, text, actor.user.zone, timezone.now(), retry_of, by_agent=actor.is_agent)
+    return enqueue.message(actor, session, key, text, timezone.now(), retry_of)
 
 
 def _keep_exchange(session: Session, key: str, command: str, reply: str) -> Message:
@@ -139,7 +144,7 @@ def _keep_exchange(session: Session, key: str, command: str, reply: str) -> Mess
 
 
 def _check_binding(actor: Actor, agent: Agent | None, external_id: str) -> None:
-    if agent is None or agent.kind not in Agent.CODING_KINDS:
+    if agent is None or not agent.can.keeps_history:
         raise Invalid.field("external_id", "Only a coding agent has sessions of its own to bind.")
     if agent.owner_id != actor.user.pk:
         raise Forbidden(f"Only the administrator of '{agent}' may bind one of its existing sessions.")

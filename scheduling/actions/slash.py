@@ -9,14 +9,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from scheduling import visible
-from scheduling.models import Schedule
+from scheduling.definition.serializers import timing_errors
+from scheduling.models import Run, Schedule
 from scheduling.timing import split_phrase
+from scheduling.transitions.results import lock_owners
 from sessions_app.access import Actor
 from sessions_app.errors import Invalid, NotFound, Refusal
 from sessions_app.models import Session
 from sessions_app.text import one_line
 
-from . import definition
 from .schedules import lifecycle
 from .schedules.create import create
 
@@ -27,6 +28,13 @@ USAGE = """\
 `weekdays at 9am` or `in 2 hours`.
 - `/schedule list` shows this session's schedules.
 - `/schedule off` cancels them all, and `/schedule off NAME` one."""
+
+
+def lock_ahead_of(session: Session) -> None:
+    """All that a command may change, since a session is the last to be locked."""
+    live = session.schedules.filter(status__in=Schedule.LIVE).order_by("pk").select_for_update(no_key=True)
+    Run.objects.live().filter(schedule__in=list(live.values_list("pk", flat=True))).lock()
+    lock_owners([session.owner_id])
 
 
 def reply_to(actor: Actor, session: Session, text: str) -> str | None:
@@ -44,7 +52,8 @@ def reply_to(actor: Actor, session: Session, text: str) -> str | None:
 
 
 def _carry_out(actor: Actor, session: Session, words: str) -> str:
-    live = visible.schedules(actor).filter(session=session, status__in=Schedule.LIVE).order_by("pk")
+    live = visible.schedules(actor).filter(session=session, status__in=Schedule.LIVE)
+    live = live.select_related("revision").order_by("pk")
     match words.lower().split():
         case [] | ["help"]:
             return USAGE
@@ -52,7 +61,7 @@ def _carry_out(actor: Actor, session: Session, words: str) -> str:
             return _list(live, actor.user.zone)
         case ["off" | "stop" | "cancel", *name]:
             return _off(actor, live, " ".join(name))
-    with definition.timing_errors():
+    with timing_errors():
         when, prompt = split_phrase(words, zone=actor.user.zone, now=timezone.now())
     if not prompt.strip():
         raise Invalid("After the timing, say what to do.")
@@ -84,9 +93,9 @@ def _off(actor: Actor, live: QuerySet[Schedule], name: str) -> str:
 
 def _line(schedule: Schedule, zone: str) -> str:
     if schedule.next_run_at:
-        standing = f"Next run: {schedule.next_run_at.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M %Z}"
+        state = f"Next run: {schedule.next_run_at.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M %Z}"
     elif schedule.status == Schedule.Status.PENDING:
-        standing = "It is waiting for approval"
+        state = "It is waiting for approval"
     else:
-        standing = f"It is {schedule.status}"
-    return f"`{schedule}`: {schedule.description}. {standing}."
+        state = f"It is {schedule.status}"
+    return f"`{schedule}`: {schedule.description}. {state}."

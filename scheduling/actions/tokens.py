@@ -3,43 +3,46 @@
 from django.db.models import QuerySet
 from rest_framework import serializers
 
+from scheduling import policy
 from sessions_app import access
-from sessions_app.access import Actor, Via, as_id
+from sessions_app.access import Actor, as_id
 from sessions_app.errors import Forbidden, Invalid, NotFound
 from sessions_app.inputs import Input
 from sessions_app.models import Session, Token
-
-# A token that could make another would outlive its own revocation.
-MAKERS = {Via.PANEL, Via.ADMIN, Via.COMMAND}
 
 
 class TokenInput(Input):
     name = serializers.CharField(max_length=100, required=False, allow_blank=True, allow_null=True)
     admin = serializers.BooleanField(default=False, help_text="It may manage agents and channels.")
+    for_agent = serializers.BooleanField(default=False, help_text="It is an agent's, as each below implies.")
     agent = serializers.CharField(
         max_length=100, required=False, allow_blank=True, allow_null=True, help_text="It sees only this one."
     )
     session = serializers.CharField(
         max_length=100, required=False, allow_blank=True, allow_null=True, help_text="It sees only this one."
     )
-    require_approval = serializers.BooleanField(default=False, help_text="Its schedules wait for a person.")
+    require_approval = serializers.BooleanField(
+        default=False, help_text="What it asks for waits for a person."
+    )
 
 
 def visible(actor: Actor) -> QuerySet[Token]:
-    actor.must_be_person("see tokens")
+    policy.check(actor, policy.Verb.CHANGE_ACCOUNT)
     return actor.user.tokens.select_related("agent", "session").order_by("-pk")
 
 
 def create(actor: Actor, data: object) -> tuple[Token, str]:
     """The token, and its secret, which is never shown again."""
-    if actor.via not in MAKERS:
-        raise Forbidden("A token can't make another. Use the panel, or `meanwhile token create`.")
+    policy.check(actor, policy.Verb.MAKE_TOKEN)
     fields = TokenInput.read(data)
     if fields["admin"]:
         if not actor.is_admin:
             raise Forbidden("Only an administrator may have a token that manages agents and channels.")
-        if any(fields.get(name) for name in ("agent", "session", "require_approval")):
-            raise Invalid.field("admin", "An admin token can't also be scoped or require approval.")
+        if any(fields.get(name) for name in ("for_agent", "agent", "session", "require_approval")):
+            raise Invalid.field(
+                "admin",
+                "An admin token can't also be scoped, be for an agent or require approval.",
+            )
     agent = access.choose_agent(actor, fields["agent"]) if fields.get("agent") else None
     session = _session(actor, fields["session"]) if fields.get("session") else None
     if agent and session and session.agent_id != agent.pk:
@@ -48,6 +51,7 @@ def create(actor: Actor, data: object) -> tuple[Token, str]:
         user=actor.user,
         name=" ".join((fields.get("name") or "").split()),
         is_admin=fields["admin"],
+        for_agent=fields["for_agent"],
         agent=agent,
         session=session,
         require_approval=fields["require_approval"],

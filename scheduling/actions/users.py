@@ -19,5 +19,5 @@ def sign_in_link(user: User) -> str:
 @transaction.atomic
 def disable(actor: Actor) -> None:
     """Lock the actor's user out, and pause their schedules."""
-    lifecycle.pause_all(actor.user, actor, "Its owner was disabled.")
+    lifecycle.pause_all(actor)
     User.objects.filter(pk=actor.user.pk).update(is_active=False)

@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from sessions_app.access import Actor, Via, as_id
-from sessions_app.errors import Conflict, Refusal
+from sessions_app.errors import Refusal
 from sessions_app.models import User
 from sessions_app.text import one_line
 
@@ -26,13 +26,6 @@ MOST_REFUSALS = 5
 
 def acting_for(request: HttpRequest, owner: User) -> Actor:
     return Actor(owner, Via.ADMIN, is_admin=True, label=administrator(request).username)
-
-
-def check_enabled(actor: Actor) -> Actor:
-    """For the verbs that start work."""
-    if not actor.user.is_active:
-        raise Conflict(f"{actor.user} is disabled, so nothing may run for them. Enable them first.")
-    return actor
 
 
 class Acting(Pages[Row]):

@@ -11,13 +11,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
+from scheduling.definition import Definition, diff
 from sessions_app.text import one_line
 
 Column = Callable[[Any], Any]
 
 TONES = {
-    "good": {"active", "succeeded", "sent", "alive"},
-    "warn": {"paused", "pending", "retrying", "missed", "waiting", "late"},
+    "good": {"active", "current", "succeeded", "sent", "alive"},
+    "warn": {"paused", "pending", "proposed", "retrying", "missed", "waiting", "late"},
     "bad": {"failed", "interrupted", "silent", "disabled"},
     "busy": {"queued", "running"},
 }
@@ -48,6 +49,13 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     head = format_html_join("", "<th>{}</th>", zip(headings))
     cells = (format_html_join("", "<td>{}</td>", zip(map(_plain, row))) for row in rows)
     return format_html("<table><tr>{}</tr>{}</table>", head, format_html_join("", "<tr>{}</tr>", zip(cells)))
+
+
+def definition(shown: Definition, agent: Model | None) -> str:
+    """In words, and without what is left at its default."""
+    public = shown.public(str(agent) if agent else None) | {"when": shown.description, "ends": None}
+    set_fields = diff.in_words(diff.changes(Definition({}).public(None), public))
+    return table(["Field", "Value"], [(each.label, each.after) for each in set_fields])
 
 
 def clock_time(instant: datetime | None) -> str | None:

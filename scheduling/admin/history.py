@@ -9,18 +9,18 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from scheduling.actions import results, runs, search
-from scheduling.models import Event, Result, Run, Schedule, Spend
+from scheduling.models import Event, Result, Revision, Run, Schedule, Spend
 from scheduling.models.run import UNSUCCESSFUL
-from sessions_app.models import Session, User
+from sessions_app.models import Agent, Session, User
 
 from . import columns
-from .acting import Acting, check_enabled
+from .acting import Acting
 from .filters import by
 from .pages import Pages, Row
 from .site import site
 
 OF_SCHEDULE = by("schedule", Schedule)
-LONG_IN_SCHEDULE = ["schedule__prompt", "schedule__inputs"]
+LONG_IN_SCHEDULE = ["schedule__prompt"]
 
 
 class OfSchedules(Pages[Row]):
@@ -57,8 +57,8 @@ class Runs(OfSchedules[Run], Acting[Run]):
         *(columns.moment("due_at"), "took", "tokens", columns.excerpt("reason")),
     ]
     list_filter = [RunStatus, OF_SCHEDULE, by("session", Session)]
-    list_select_related = ["schedule", "owner"]
-    unlisted = ["prompt", "past_attempts", *LONG_IN_SCHEDULE]
+    list_select_related = ["schedule", "owner", "revision"]
+    unlisted = ["past_attempts", *LONG_IN_SCHEDULE]
     actions = ["retry", "cancel"]
     related = {Result: "run"}
     fieldsets = [
@@ -68,7 +68,7 @@ class Runs(OfSchedules[Run], Acting[Run]):
         ),
         ("Attempts", {"fields": ["due", "slots", "ready_at", "timeline", "worker"]}),
         ("Usage", {"fields": ["input_tokens", "output_tokens", "cost"]}),
-        ("As it was sent", {"fields": ["message_id", "terms"]}),
+        ("As it was sent", {"fields": ["message_id", "revision", "settings"]}),
     ]
 
     def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
@@ -80,6 +80,12 @@ class Runs(OfSchedules[Run], Acting[Run]):
     @admin.display(description="status")
     def state(self, row: Run) -> str | None:
         return columns.explained(row.status, row.reason)
+
+    def prompt(self, row: Run) -> str:
+        return row.definition.prompt
+
+    def settings(self, row: Run) -> str:
+        return columns.definition(row.definition, row.agent)
 
     def due(self, row: Run) -> str | None:
         when = columns.clock_time(row.due_at)
@@ -111,7 +117,7 @@ class Runs(OfSchedules[Run], Acting[Run]):
 
     @admin.action(description="Retry")
     def retry(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
-        self.apply(request, rows, "Retried", lambda actor, row: runs.retry(check_enabled(actor), row.pk))
+        self.apply(request, rows, "Retried", lambda actor, row: runs.retry(actor, row.pk))
 
     @admin.action(description="Cancel")
     def cancel(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
@@ -168,7 +174,7 @@ class Events(OfSchedules[Event]):
         columns.moment("created_at", "time"),
     ]
     list_filter = ["kind", OF_SCHEDULE]
-    fields = ["schedule", "kind", "actor", "created_at", "detail", "changed"]
+    fields = ["schedule", "revision", "kind", "actor", "created_at", "detail", "changed"]
 
     @admin.display(description="detail")
     def what(self, row: Event) -> str:
@@ -176,8 +182,31 @@ class Events(OfSchedules[Event]):
 
     @admin.display(description="changes")
     def changed(self, row: Event) -> str:
-        changes = [(name, change["from"], change["to"]) for name, change in row.changes.items()]
-        return columns.table(["Field", "From", "To"], changes)
+        return columns.table(["Field", "From", "To"], [each[1:] for each in row.differences])
+
+
+@admin.register(Revision, site=site)
+class Revisions(OfSchedules[Revision]):
+    list_display = [
+        *("id", columns.link("schedule"), "version", columns.status(), "author", "approved_by"),
+        columns.moment("created_at", "time"),
+    ]
+    list_filter = [OF_SCHEDULE]
+    unlisted = ["stored", *LONG_IN_SCHEDULE]
+    fields = [
+        "schedule",
+        "version",
+        "status",
+        "asks_status",
+        "author",
+        "approved_by",
+        "created_at",
+        "settings",
+    ]
+
+    @admin.display(description="definition")
+    def settings(self, row: Revision) -> str:
+        return columns.definition(row.definition, Agent.objects.filter(pk=row.definition.agent or 0).first())
 
 
 @admin.register(Spend, site=site)

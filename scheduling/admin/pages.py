@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
@@ -11,12 +13,13 @@ from django.utils.text import capfirst
 from sessions_app.text import UNSTORABLE, storable
 
 from .columns import address
-from .listing import Listing
 from .site import administrator
 
 Row = TypeVar("Row", bound=Model)
 
 LONGEST_SEARCH = 200
+COUNTED = 1000
+MOST_COUNTED = 100_000
 
 
 class Pages(admin.ModelAdmin[Row]):
@@ -40,7 +43,7 @@ class Pages(admin.ModelAdmin[Row]):
     def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
         return False
 
-    def get_changelist(self, request: HttpRequest, **options: Any) -> type[Listing]:
+    def get_changelist(self, request: HttpRequest, **options: Any) -> type[ChangeList]:
         return Listing
 
     def listed(self, rows: QuerySet[Row]) -> QuerySet[Row]:
@@ -74,10 +77,10 @@ class Pages(admin.ModelAdmin[Row]):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any
     ) -> HttpResponse:
         if row := context["original"]:
-            context |= {"title": capfirst(self.opts.verbose_name), "links": self._links(request, row)}
+            context |= {"title": capfirst(self.opts.verbose_name), "links": self.links(request, row)}
         return super().render_change_form(request, context, *args, **options)
 
-    def _links(self, request: HttpRequest, row: Row) -> dict[Any, str]:
+    def links(self, request: HttpRequest, row: Row) -> dict[Any, str]:
         links = {
             capfirst(model._meta.verbose_name_plural): f"{address(model, 'changelist')}?{name}={row.pk}"
             for model, name in self.related.items()
@@ -85,3 +88,29 @@ class Pages(admin.ModelAdmin[Row]):
         if getattr(row, "owner_id", None) == administrator(request).pk and (url := self.panel_address(row)):
             links["Open in the panel"] = url
         return links
+
+
+class Listing(ChangeList):
+    """Takes the same time however long its table is: it reads ids only up to the next thousand,
+    then joins and loads just those of the page."""
+
+    model_admin: Pages[Any]
+
+    def get_results(self, request: HttpRequest) -> None:
+        seen = max(self.page_num, 1) * self.list_per_page
+        reach = min((seen // COUNTED + 1) * COUNTED, MOST_COUNTED)
+        ids = list(self.queryset.values_list("pk", flat=True)[: reach + 1])
+        self.paginator = Paginator(ids[:reach], self.list_per_page)
+        page = self.paginator.get_page(max(self.page_num, 1))
+        rows = self.root_queryset.filter(pk__in=page.object_list).order_by(*self.queryset.query.order_by)
+
+        self.result_list = self.model_admin.listed(rows)
+        self.page_num, self.multi_page = page.number, page.has_other_pages()
+        self.result_count, self.has_more = self.paginator.count, len(ids) > reach
+        self.full_result_count = None
+        self.show_full_result_count = self.can_show_all = False
+        self.show_admin_actions = bool(ids)
+
+    def get_ordering_field(self, field_name: Any) -> Any:
+        """Django leaves out the other columns' links, but would still sort by them when the address asks."""
+        return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None

@@ -1,34 +1,34 @@
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
+from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 
 from scheduling.actions import runs, search
-from scheduling.actions.schedules import lifecycle
-from scheduling.models import Event, Notification, Result, Run, Schedule, Spend
-from sessions_app.access import Actor
+from scheduling.actions.schedules import lifecycle, proposals
+from scheduling.actions.schedules.create import create
+from scheduling.actions.schedules.edit import update
+from scheduling.models import Event, Notification, Result, Revision, Run, Schedule, Spend
+from scheduling.panel.forms.base import posted
+from scheduling.panel.forms.schedule import ScheduleForm, initial_of
+from sessions_app.access import as_id
 from sessions_app.errors import Conflict
 from sessions_app.models import Agent, Session, User
+from sessions_app.text import storable
 
 from . import columns
-from .acting import Acting, check_enabled
+from .acting import Acting, acting_for
 from .filters import by
-from .schedule_form import ScheduleForm
-from .site import site
+from .site import administrator, site
 
 Rows = QuerySet[Schedule]
 Status = Schedule.Status
-
-STATE = ["owner", "state", "timing", "next_run_at", "last_run_at", "run_count", "in_session", "origin", "uid"]
-DEFINITION = ["prompt", "when", "timezone", "agent", "name", "title"]
-OPTIONS = [
-    *("ends", "session", "model", "workspace", "inputs", "retry", "timeout", "overlap", "max_lateness"),
-    *("jitter", "expect", "budget", "notify"),
-]
 
 
 class Due(admin.SimpleListFilter):
@@ -53,17 +53,18 @@ class Schedules(Acting[Schedule]):
         *("status", Due, "halted", "kind", "origin", by("owner", User, offered=True)),
         *(by("agent", Agent, offered=True), by("session", Session)),
     ]
-    list_select_related = ["owner", "agent"]
-    unlisted = ["prompt", "inputs"]
+    list_select_related = ["owner", "agent", "revision"]
+    unlisted = ["prompt"]
     search_fields = ["name", "title", "prompt"]
     search_help_text = "Words of the name, title or prompt."
-    actions = ["pause", "resume", "run_now", "approve", "cancel", "delete_selected"]
-    related = dict.fromkeys([Run, Result, Event, Notification, Spend], "schedule")
+    actions = ["pause", "resume", "run_now", "approve", "reject", "cancel", "delete_selected"]
+    related = dict.fromkeys([Run, Result, Revision, Event, Notification, Spend], "schedule")
+    fields = [
+        *("owner", "state", "settings", "revision", "proposal", "next_run_at", "last_run_at"),
+        *("run_count", "session", "origin", "uid"),
+    ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return True
-
-    def has_change_permission(self, request: HttpRequest, obj: Schedule | None = None) -> bool:
         return True
 
     def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
@@ -79,42 +80,57 @@ class Schedules(Acting[Schedule]):
     def panel_address(self, row: Schedule) -> str:
         return reverse("panel:schedule", args=[row.name])
 
-    def get_fieldsets(self, request: HttpRequest, obj: Schedule | None = None) -> Any:
-        options = ("More options", {"fields": OPTIONS, "classes": ["collapse"]})
-        if obj is None:
-            return [(None, {"fields": ["owner", *DEFINITION]}), options]
-        return [(None, {"fields": STATE}), ("Definition", {"fields": DEFINITION}), options]
+    def links(self, request: HttpRequest, row: Schedule) -> dict[Any, str]:
+        return {"Edit": columns.address(row, "edit", row.pk), **super().links(request, row)}
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Schedule | None = None) -> list[str]:
-        return STATE if obj else []
+    def get_urls(self) -> list[URLPattern]:
+        edit = path("<pk>/edit/", self.admin_site.admin_view(self.edit_view), name="scheduling_schedule_edit")
+        return [edit, *super().get_urls()]
 
-    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"owner": request.user.pk}
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        name = storable(request.GET.get("owner", "")).strip() or administrator(request).username
+        if (owner := User.objects.filter(username__iexact=name).first()) is None:
+            self.message_user(request, f"There is no user called “{name}”.", "error")
+            return redirect(request.path)
+        return self._define(request, owner, None)
 
-    def get_form(self, request: HttpRequest, *args: Any, **options: Any) -> type[ScheduleForm]:
-        return type("ScheduleForm", (ScheduleForm,), {"request": request})
+    def edit_view(self, request: HttpRequest, pk: str) -> HttpResponse:
+        stored = get_object_or_404(Schedule, pk=as_id(pk))
+        return self._define(request, stored.owner, stored)
 
-    def save_model(self, request: HttpRequest, obj: Schedule, form: Any, change: bool) -> None:
-        """The form's verb has saved it."""
+    def _define(self, request: HttpRequest, owner: User, stored: Schedule | None) -> HttpResponse:
+        """With the panel's form, as its owner would see it."""
+        actor = acting_for(request, owner)
+        form = ScheduleForm(actor, posted(request), initial_of(stored) if stored else {}, stored)
+        if form.is_valid():
+            with form.showing_refusals(), transaction.atomic():
+                if stored:
+                    saved = update(actor, stored.name, form.to_fields())
+                else:
+                    saved, is_new = create(actor, form.to_fields())
+                    if not is_new:
+                        raise Conflict(f"{owner} already has this very schedule, as '{saved}'.")
+                (self.log_change if stored else self.log_addition)(request, saved, "Saved its definition.")
+                self.message_user(request, f"Saved “{saved}”.", "success")
+                return redirect(columns.address(saved, "change", saved.pk))
+        title = f"Edit “{stored}”" if stored else f"Add a schedule for {owner}"
+        return self.page(request, "schedule_form", title=title, form=form, owner=owner)
 
     @admin.display(description="status")
     def state(self, row: Schedule) -> str | None:
         return columns.explained(row.status, row.status_reason)
 
-    @admin.display(description="timing")
-    def timing(self, row: Schedule) -> str:
-        return row.description
-
-    @admin.display(description="runs in")
-    def in_session(self, row: Schedule) -> str | None:
-        return columns.link_to(row.session) or row.get_session_mode_display()
+    @admin.display(description="definition")
+    def settings(self, row: Schedule) -> str:
+        return columns.definition(row.definition, row.agent)
 
     def buttons(self, row: Schedule) -> dict[str, bool]:
         return {
-            "approve": row.status == Status.PENDING,
+            "approve": row.proposal_id is not None,
+            "reject": row.proposal_id is not None,
             "pause": row.status == Status.ACTIVE,
             "resume": row.status == Status.PAUSED,
-            "run_now": row.status != Status.PENDING,
+            "run_now": row.is_accepted,
             "cancel": row.is_live,
             "delete_selected": True,
         }
@@ -125,31 +141,38 @@ class Schedules(Acting[Schedule]):
 
     @admin.action(description="Resume")
     def resume(self, request: HttpRequest, rows: Rows) -> None:
-        self.apply(
-            request, rows, "Resumed", lambda actor, row: lifecycle.resume(check_enabled(actor), row.name)
-        )
+        self.apply(request, rows, "Resumed", lambda actor, row: lifecycle.resume(actor, row.name))
 
     @admin.action(description="Run now")
     def run_now(self, request: HttpRequest, rows: Rows) -> None:
-        self.apply(
-            request, rows, "Queued a run", lambda actor, row: runs.run_now(check_enabled(actor), row.name)
-        )
+        self.apply(request, rows, "Queued a run", lambda actor, row: runs.run_now(actor, row.name))
 
     @admin.action(description="Approve")
     def approve(self, request: HttpRequest, rows: Rows) -> HttpResponse | None:
         warning = "What you approve runs unattended, as its owner."
-        if page := self.confirm(
-            request, rows.select_related("owner", "agent"), "Approve", warning, "approve"
-        ):
+        return self._decide(request, rows, ("Approve", "Approved"), warning, proposals.approve)
+
+    @admin.action(description="Reject")
+    def reject(self, request: HttpRequest, rows: Rows) -> HttpResponse | None:
+        warning = "A new schedule is cancelled, and can never run. Any other stays as it is."
+        return self._decide(request, rows, ("Reject", "Rejected"), warning, proposals.reject)
+
+    def _decide(
+        self,
+        request: HttpRequest,
+        rows: Rows,
+        words: tuple[str, str],
+        warning: str,
+        verb: Callable[..., object],
+    ) -> HttpResponse | None:
+        """On the versions that the page showed."""
+        shown = rows.select_related("owner", "agent", "revision", "proposal")
+        if page := self.confirm(request, shown, words[0], warning, "approve"):
             return page
-        read = request.POST.get("versions", "").split()
-
-        def approve_as_read(actor: Actor, row: Schedule) -> None:
-            if f"{row.pk}:{row.version}" not in read:
-                raise Conflict("It has changed since you read it. Look at it again.")
-            lifecycle.approve(check_enabled(actor), row.name, row.version)
-
-        self.apply(request, rows, "Approved", approve_as_read)
+        read = dict(pair.partition(":")[::2] for pair in request.POST.get("versions", "").split())
+        self.apply(
+            request, rows, words[1], lambda actor, row: verb(actor, row.name, as_id(read.get(str(row.pk))))
+        )
         return None
 
     @admin.action(description="Cancel")

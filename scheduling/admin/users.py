@@ -133,6 +133,7 @@ class Tokens(Acting[Token]):
     def scope(self, row: Token) -> str:
         only = " and ".join(f"“{part}”" for part in (row.agent, row.session) if part)
         scope = f"Only {only}" if only else "All of its user's"
+        scope += ", for an agent" * row.for_agent
         return scope + ", and manages agents" * row.is_admin + ", with approval" * row.require_approval
 
     @admin.action(description="Revoke")

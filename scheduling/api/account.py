@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from scheduling.actions import account, tokens
-from scheduling.actions.inputs import NotifyInput
+from scheduling.definition.values import NotifyInput
 from sessions_app import access
 from sessions_app.models import Token
 

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from scheduling import digest
+from scheduling.actions.results import mark_digest_read
 from scheduling.models import Schedule
 from sessions_app.inputs import Input
 
@@ -65,4 +66,4 @@ class DigestViewSet(ActorViewSet):
     @extend_schema("mark_digest_read", responses=MarkedSerializer)
     def mark_read(self, request: Request) -> Response:
         """Mark what a digest covered, and nothing that has arrived since."""
-        return Response({"marked": digest.mark_read(self.actor, **DigestReadInput.read(self.body))})
+        return Response({"marked": mark_digest_read(self.actor, **DigestReadInput.read(self.body))})

@@ -11,7 +11,8 @@ from drf_spectacular.utils import Direction, OpenApiParameter
 from rest_framework import serializers
 
 from scheduling.actions.agent_inputs import Command
-from scheduling.actions.inputs import Duration, ScheduleEditInput
+from scheduling.definition.serializers import ScheduleEditInput
+from scheduling.definition.values import Duration
 from scheduling.timing import MAX_PHRASE
 from sessions_app.inputs import Input
 

@@ -57,7 +57,7 @@ class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
 
     def get_queryset(self) -> QuerySet[Run]:
         # Through the schedule, so that each run knows it without a join.
-        found = visible.find_schedule(self.actor, self.kwargs["name"]).runs.defer("prompt", "terms")
+        found = visible.find_schedule(self.actor, self.kwargs["name"]).runs.defer("data")
         return found.filter(self.actor.scope()) if self.actor.is_scoped else found
 
     @extend_schema("list_runs")

@@ -5,7 +5,6 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
-from scheduling.actions import definition
 from scheduling.models import Result, Schedule
 
 
@@ -29,7 +28,9 @@ class LastResult(serializers.Field[Any, Any, Any, Any]):
 class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     id = serializers.CharField(source="uid")
     session_id = serializers.IntegerField(allow_null=True)
-    interval_seconds = serializers.IntegerField(source="readable_timing.interval_seconds", allow_null=True)
+    interval_seconds = serializers.IntegerField(
+        source="definition.readable_timing.interval_seconds", allow_null=True
+    )
     last_result = LastResult(allow_null=True)
 
     class Meta:
@@ -40,7 +41,7 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
         ]  # fmt: skip
 
     def to_representation(self, schedule: Schedule) -> dict[str, Any]:
-        return {"id": schedule.uid, **definition.of(schedule), **super().to_representation(schedule)}
+        return {"id": schedule.uid, **schedule.public, **super().to_representation(schedule)}
 
 
 @extend_schema_serializer(many=False)

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 
 from scheduling import visible
 from scheduling.actions import preview, runs, search
-from scheduling.actions.inputs import ScheduleEditInput, ScheduleInput
-from scheduling.actions.schedules import create, edit, lifecycle
+from scheduling.actions.schedules import create, edit, lifecycle, proposals
+from scheduling.definition.serializers import ScheduleEditInput, ScheduleInput
 from scheduling.models import Schedule
 from scheduling.timing import TimingError, parse_instant
 from sessions_app.access import LARGEST_ID
@@ -57,7 +57,7 @@ class ScheduleViewSet(ActorViewSet):
     }
 
     def get_queryset(self) -> QuerySet[Schedule]:
-        found = visible.schedules(self.actor).select_related("agent")
+        found = visible.schedules(self.actor).select_related("agent", "revision")
         found = found.filter(**{FILTERS[name]: self.query[name] for name in self.query.keys() & FILTERS})
         for name in sorted(self.query.keys() & DUE_FILTERS):
             try:
@@ -102,7 +102,7 @@ class ScheduleViewSet(ActorViewSet):
     @action(["post"], detail=True)
     def approve(self, request: Request, name: str) -> Response:
         """Approve a schedule that an agent asked for."""
-        return self.present(lifecycle.approve(self.actor, name, ApprovalInput.read(self.body).get("version")))
+        return self.present(proposals.approve(self.actor, name, ApprovalInput.read(self.body).get("version")))
 
     @extend_schema("run_schedule_now", responses={202: RunSerializer}, tags=["runs"])
     @action(["post"], detail=True)

@@ -1,20 +1,23 @@
 """Gather the digest, in a fixed number of queries and at a bounded size however much is unread."""
 
+import re
 from dataclasses import dataclass
 
 from django.db.models import BooleanField, Count, ExpressionWrapper, F, Max, Q, QuerySet, Sum, Window
 from django.db.models.functions import RowNumber
+from django.utils.text import get_text_list
 
 from scheduling import visible
-from scheduling.models import Result, Run, Schedule
+from scheduling.models import Event, Result, Run, Schedule
 from sessions_app.access import Actor
 
-from .cursor import Cursor
+from .cursor import DELETED, Cursor
 from .groups import Group, Item
 
 MOST_GROUPS = 50
 # For each way of ending, how many different results a group shows.
 MOST_ITEMS = 3
+MOST_DELETIONS = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class Digest:
     unread: int
     # The newest result that it took in.
     newest: int
+    # The first few of agents' deletions of schedules.
+    deletions: list[Event]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.groups or self.deletions)
+
+    @property
+    def deleted(self) -> str:
+        names = [event.detail for event in self.deletions]
+        return f"An agent deleted {get_text_list(list(names), 'and')}." if names else ""
 
     @property
     def beyond(self) -> int:
@@ -32,18 +46,18 @@ class Digest:
 
     @property
     def cursor(self) -> str:
-        shown = {group.schedule.pk: group.schedule.version if group.is_news else 0 for group in self.groups}
-        return str(Cursor(self.newest, shown))
+        shown = {group.schedule.pk: max(group.news.values(), default=0) for group in self.groups}
+        return str(Cursor(self.newest, shown | ({DELETED: self.deletions[-1].pk} if self.deletions else {})))
 
     @property
     def text(self) -> str:
-        lines = [group.text for group in self.groups]
+        lines = [group.text for group in self.groups] + ([self.deleted] if self.deletions else [])
         if self.beyond:
             lines.append(f"Other schedules have {self.beyond:,} more unread, which I will tell you next.")
         if not lines:
             return "Nothing new while you were away."
         if len(lines) == 1:
-            return f"While you were away, {lines[0].replace('An agent', 'an agent', self.groups[0].is_news)}"
+            return f"While you were away, {re.sub('^An agent', 'an agent', lines[0])}"
         return "While you were away:\n\n" + "\n".join(f"- {line}" for line in lines)
 
 
@@ -53,23 +67,19 @@ def build(actor: Actor, most_groups: int = MOST_GROUPS) -> Digest:
     unread = unread.filter(pk__lte=totals["newest"] or 0)
 
     ids = _leading_schedules(actor, unread, most_groups)
-    schedules = Schedule.objects.select_related("agent").in_bulk(ids)
-    groups = {
-        pk: Group(schedules[pk], is_news=schedules[pk].unseen and is_told(actor))
-        for pk in ids
-        if pk in schedules
-    }
+    schedules = Schedule.objects.select_related("agent", "revision", "proposal").in_bulk(ids)
+    groups = {pk: Group(schedules[pk]) for pk in ids if pk in schedules}
+    news = visible.news(actor)
+    for pk, kind, last in (
+        news.filter(schedule__in=groups).values_list("schedule", "kind").annotate(Max("pk"))
+    ):
+        groups[pk].news[kind] = last
     shown = unread.filter(schedule__in=groups)
     _count(groups, shown)
     _pick_items(groups, shown)
-    return Digest(
-        sorted(groups.values(), key=lambda g: not g.trouble), totals["count"], totals["newest"] or 0
-    )
-
-
-def is_told(actor: Actor) -> bool:
-    """Whether this actor speaks for the person, to whom agents' doings are reported."""
-    return not (actor.is_scoped or actor.require_approval)
+    deletions = list(news.filter(schedule=None).order_by("pk")[:MOST_DELETIONS])
+    in_order = sorted(groups.values(), key=lambda group: not group.trouble)
+    return Digest(in_order, totals["count"], totals["newest"] or 0, deletions)
 
 
 def _leading_schedules(actor: Actor, unread: QuerySet[Result], most: int) -> list[int]:
@@ -87,12 +97,12 @@ def _leading_schedules(actor: Actor, unread: QuerySet[Result], most: int) -> lis
         .order_by("calm", "-latest")
         .values_list("schedule", "troubles")[:most]
     )
-    pending = visible.schedules(actor).filter(status=Schedule.Status.PENDING, next_run_at=None)
+    with_news = visible.news(actor).exclude(schedule=None).values_list("schedule", flat=True)
     ids = [
-        *pending.values_list("pk", flat=True)[:most],
+        *newest(proposal__isnull=False),
         *newest(halted=True),
         *(pk for pk, troubles in with_results if troubles),
-        *(newest(unseen=True) if is_told(actor) else []),
+        *with_news.distinct().order_by("-schedule_id")[:most],
         *(pk for pk, _ in with_results),
     ]
     return list(dict.fromkeys(ids))[:most]
@@ -114,7 +124,8 @@ def _pick_items(groups: dict[int, Group], shown: QuerySet[Result]) -> None:
         .filter(rank__lte=MOST_ITEMS)
     )
     counts = {row["latest"]: row["repeats"] for row in repeats}
-    for result in Result.objects.filter(pk__in=counts).defer("text").order_by("success", "-pk"):
+    results = Result.objects.filter(pk__in=counts).select_related("run").defer("text", "run__data")
+    for result in results.order_by("success", "-pk"):
         group = groups[result.schedule_id]
-        result.schedule = group.schedule
+        result.schedule = result.run.schedule = group.schedule
         group.items.append(Item(result, counts[result.pk]))

@@ -2,11 +2,26 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from scheduling.models import Result, Run, Schedule
+from django.utils.text import get_text_list
+
+from scheduling.models import Event, Reason, Result, Run, Schedule
 from sessions_app.text import one_line
 
 Status = Run.Status
+DEEDS: dict[str, str] = {
+    Event.Kind.CREATED: "set up",
+    Event.Kind.EDITED: "changed",
+    Event.Kind.ROLLED_BACK: "rolled back",
+    Event.Kind.PAUSED: "paused",
+    Event.Kind.RESUMED: "resumed",
+    Event.Kind.REOPENED: "reopened",
+    Event.Kind.CANCELLED: "cancelled",
+    Event.Kind.RUN_CANCELLED: "cancelled a run of",
+    Event.Kind.PENDING: "proposed a change to",
+    Event.Kind.WITHDRAWN: "took back a proposal for",
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +40,12 @@ class Group:
     counts: Counter[str] = field(default_factory=Counter)
     # The newest few that differ, trouble first.
     items: list[Item] = field(default_factory=list)
-    # An agent made or changed the schedule, and its owner hasn't been told.
-    is_news: bool = False
+    # What agents did to it that its owner hasn't been told: the last event of each kind.
+    news: dict[str, int] = field(default_factory=dict)
 
     @property
     def needs_approval(self) -> bool:
-        return self.schedule.status == Schedule.Status.PENDING
+        return self.schedule.proposal_id is not None
 
     @property
     def trouble(self) -> bool:
@@ -38,18 +53,44 @@ class Group:
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, [self._standing(), self._trouble(), self._findings()]))
+        return " ".join(filter(None, [self._state, self._trouble(), self._findings()]))
 
-    def _standing(self) -> str:
+    @cached_property
+    def _state(self) -> str:
         schedule = self.schedule
-        timing = schedule.description[:1].lower() + schedule.description[1:]
-        if self.needs_approval:
-            return f"{schedule} ({timing}) is waiting for your approval."
-        if schedule.halted:
-            return f"I paused {schedule}. {_sentence(schedule.status_reason)}"
-        if self.is_news:
-            return f"An agent {'set up' if schedule.version == 1 else 'changed'} {schedule} ({timing})."
-        return ""
+        halted = f"I paused {schedule}. {_sentence(schedule.status_reason)}" if schedule.halted else ""
+        return " ".join(filter(None, [self.deeds, self.request, halted]))
+
+    @property
+    def deeds(self) -> str:
+        """What agents did, other than what still waits for approval."""
+        if not self.schedule.is_accepted:
+            ending = "expired" if self.schedule.status == Schedule.Status.EXPIRED else "was taken back"
+            is_told = self.news and not self.needs_approval
+            return (
+                f"An agent proposed {self._named}, which {ending} before you approved it." if is_told else ""
+            )
+        waiting = {Event.Kind.PENDING, Event.Kind.WITHDRAWN} if self.needs_approval else set()
+        kinds = sorted(self.news.keys() & DEEDS.keys() - waiting, key=self.news.__getitem__)
+        return (
+            f"An agent {get_text_list([DEEDS[kind] for kind in kinds], 'and')} {self._named}."
+            if kinds
+            else ""
+        )
+
+    @property
+    def request(self) -> str:
+        if not self.needs_approval:
+            return ""
+        if not self.schedule.is_accepted:
+            return f"{self._named} is waiting for your approval."
+        labels = [each.label.lower() for each in self.schedule.proposed_differences]
+        return f"A change to {self.schedule} ({', '.join(labels)}) is waiting for your approval."
+
+    @property
+    def _named(self) -> str:
+        timing = self.schedule.description
+        return f"{self.schedule} ({timing[:1].lower()}{timing[1:]})"
 
     def _trouble(self) -> str:
         counts = self.counts
@@ -67,10 +108,11 @@ class Group:
             and counts[Status.FAILED] <= self.schedule.failures
         ):
             return ""  # The reason for the pause has told of them.
-        what = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
-        latest = next((item.result for item in self.items if not item.result.success), None)
-        cause = latest.cause if latest and latest.cause not in self.schedule.status_reason else ""
-        subject = "It" if self._standing() else self.schedule.name
+        what = get_text_list(list(told), "and")
+        latest = next((item.result.run for item in self.items if not item.result.success), None)
+        told_by_pause = (Reason.MISCONFIGURED, Reason.UNREADABLE_TIMING) if self.schedule.halted else ()
+        cause = latest.reason if latest and latest.reason_code not in told_by_pause else ""
+        subject = "It" if self._state else self.schedule.name
         return f"{subject} {what}. {_sentence(cause)}" if cause else f"{subject} {what}."
 
     def _findings(self) -> str:
@@ -83,7 +125,7 @@ class Group:
             return (
                 f"It also succeeded {_times(count)}, {'finding' if count == 1 else 'last finding'}: {found}"
             )
-        ran = f"I ran {'it' if self._standing() else self.schedule}"
+        ran = f"I ran {'it' if self._state else self.schedule}"
         if count == 1:
             return f"{ran} and found: {found}"
         if latest.count == count:

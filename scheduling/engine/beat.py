@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 from django_celery_beat.schedulers import DatabaseScheduler
 
+from scheduling.checkpoints import Checkpoint
 from scheduling.models import Process
 from scheduling.models.process import HEARTBEAT_SECONDS
 
@@ -45,6 +46,7 @@ class Beat(DatabaseScheduler):
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         try:
+            Checkpoint.TICK.reach()
             if not self.watch.is_current:
                 self.keep_watch()
             # Also before firing, when overdue, so that no fault in firing can stop recovery.

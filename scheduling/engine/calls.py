@@ -13,10 +13,11 @@ from sessions_app.agents.protocol import Fault
 
 from . import batches
 from .adapters import Adapters
-from .turn import Call, attempt
+from .attempt import Attempt
+from .steps import take_steps
 
-# Calls start a few with each turn of the loop, so that they reuse the connections of those that have ended.
-STARTS_A_TURN = 16
+# Calls start a few with each pass of the loop, so that they reuse the connections of those that have ended.
+STARTS_AT_ONCE = 16
 
 
 class Calls:
@@ -25,7 +26,7 @@ class Calls:
     def __init__(self, on_outcome: Callable[[Outcome], None], on_room: Callable[[], None]) -> None:
         self.on_outcome = on_outcome
         self.on_room = on_room
-        self.unstarted: deque[Call] = deque()
+        self.unstarted: deque[Attempt] = deque()
         self.adapters = Adapters()
         self.tasks: dict[int, asyncio.Task[Outcome]] = {}
         self.stopped: dict[int, tuple[Ending, str]] = {}
@@ -37,8 +38,8 @@ class Calls:
         """A claimed run counts as sent, so a worker claims no further ahead than this."""
         return len(self.unstarted) < batches.SIZE
 
-    def start(self, calls: Sequence[Call]) -> None:
-        self.loop.call_soon_threadsafe(self._line_up, calls)
+    def start(self, attempts: Sequence[Attempt]) -> None:
+        self.loop.call_soon_threadsafe(self._line_up, attempts)
 
     def stop(self, run_ids: Sequence[int], ending: Ending, reason: str = "") -> None:
         self.loop.call_soon_threadsafe(self._stop, run_ids, ending, reason)
@@ -48,14 +49,14 @@ class Calls:
         closing.result(timeout=5)
         self.loop.call_soon_threadsafe(self.loop.stop)
 
-    def _line_up(self, calls: Sequence[Call]) -> None:
+    def _line_up(self, attempts: Sequence[Attempt]) -> None:
         if not self.unstarted:
             self.loop.call_soon(self._start_some)
-        self.unstarted.extend(calls)
+        self.unstarted.extend(attempts)
 
     def _start_some(self) -> None:
         had_room = self.has_room
-        self._start(min(len(self.unstarted), STARTS_A_TURN))
+        self._start(min(len(self.unstarted), STARTS_AT_ONCE))
         if self.unstarted:
             self.loop.call_soon(self._start_some)
         if self.has_room and not had_room:
@@ -63,9 +64,9 @@ class Calls:
 
     def _start(self, count: int) -> None:
         for _ in range(count):
-            call = self.unstarted.popleft()
-            task = self.tasks[call.run.pk] = self.loop.create_task(attempt(call, self.adapters))
-            task.add_done_callback(partial(self._done, call))
+            attempt = self.unstarted.popleft()
+            task = self.tasks[attempt.run.pk] = self.loop.create_task(take_steps(attempt))
+            task.add_done_callback(partial(self._done, attempt))
 
     def _stop(self, run_ids: Sequence[int], ending: Ending, reason: str) -> None:
         if run_ids:
@@ -76,12 +77,16 @@ class Calls:
                 self.stopped[pk] = (ending, reason)
                 self.tasks[pk].cancel()
 
-    def _done(self, call: Call, task: asyncio.Task[Outcome]) -> None:
-        del self.tasks[call.run.pk]
-        ending, reason = self.stopped.pop(call.run.pk, (Ending.LOST, "The call was cancelled from within."))
+    def _done(self, attempt: Attempt, task: asyncio.Task[Outcome]) -> None:
+        del self.tasks[attempt.run.pk]
+        ending, reason = self.stopped.pop(
+            attempt.run.pk, (Ending.LOST, "The call was cancelled from within.")
+        )
         if task.cancelled():
-            self.on_outcome(Outcome(call.run, ending, reason))
+            self.on_outcome(Outcome(attempt.run, ending, reason))
         elif error := task.exception():
-            self.on_outcome(Outcome(call.run, Fault.UNKNOWN, f"The call broke off: {type(error).__name__}."))
+            self.on_outcome(
+                Outcome(attempt.run, Fault.UNKNOWN, f"The call broke off: {type(error).__name__}.")
+            )
         else:
             self.on_outcome(task.result())

@@ -26,6 +26,7 @@ def tools_for(run: Run) -> list[Tool]:
     return [
         Tool(tool.name, tool.description, tool.input_schema, partial(_call, run, tool))
         for tool in definitions()
+        if run.attended or tool.unattended
     ]
 
 

@@ -8,9 +8,10 @@ from itertools import zip_longest
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from scheduling.checkpoints import Checkpoint
 from scheduling.models import Run, bulk
-from scheduling.transitions.begin import begin
 from scheduling.transitions.outcome import LOSSES_ALLOWED, Ending
+from scheduling.transitions.start import start
 from sessions_app.models import Agent
 
 from . import batches
@@ -52,7 +53,9 @@ class Claims:
             allowances = _allowances(now, lock={run.agent_id for run in candidates}) if is_limited else {}
             runs = self._one_suspect(self._admit(self._in_turn(candidates), room, allowances))
             # Read afresh: the turn ahead of one of these may have ended since `now`.
-            begin(runs, worker_id, timezone.now())
+            start(runs, worker_id, timezone.now())
+            if runs:
+                Checkpoint.CLAIMING.reach()
         for run in runs:
             self.held[run.pk] = run
             self.by_owner[run.owner_id] += 1

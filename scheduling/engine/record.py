@@ -6,8 +6,9 @@ from itertools import accumulate
 
 from django.utils import timezone
 
+from scheduling.checkpoints import Checkpoint
+from scheduling.transitions.finish import finish
 from scheduling.transitions.outcome import Outcome
-from scheduling.transitions.settle import settle
 from sessions_app.agents.protocol import Fault
 
 from . import batches
@@ -26,7 +27,8 @@ def record(outcomes: Sequence[Outcome], worker_id: int) -> None:
     """Raises only in an outage, after which it is safe to call again with the same outcomes."""
 
     def write(some: Sequence[Outcome]) -> None:
-        settle(some, worker_id, timezone.now())
+        finish(some, worker_id, timezone.now())
+        Checkpoint.STORING.reach()
 
     def reject(outcome: Outcome, error: Exception) -> None:
         write(

@@ -66,13 +66,11 @@ class Watch:
 def bury(process_id: int, pulse: int) -> None:
     """Recover a process's runs and remove its row, unless it shows life first."""
     row = Process.objects.filter(pk=process_id, pulse=pulse)
-    while row.exists() and (orphans := list(Run.objects.filter(worker=process_id)[: batches.SIZE])):
+    its_runs = Run.objects.filter(worker=process_id)
+    while row.exists() and (orphans := list(its_runs.select_related("revision")[: batches.SIZE])):
         logger.warning("Worker %s is dead: recovering %s runs.", process_id, len(orphans))
         now = timezone.now()
         record([Outcome(run, Ending.LOST, "Its worker died.", at=now) for run in orphans], process_id)
     with batches.writing():
-        if (
-            list(row.select_for_update(skip_locked=True))
-            and not Run.objects.filter(worker=process_id).exists()
-        ):
+        if list(row.select_for_update(skip_locked=True)) and not its_runs.exists():
             row.delete()

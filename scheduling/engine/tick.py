@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from scheduling.checkpoints import Checkpoint
 from scheduling.models import Run, Schedule
 from scheduling.timing import TimingError
 from scheduling.transitions import schedule_status, slots
@@ -43,18 +44,21 @@ def fire_due(silent_workers: Collection[int] = ()) -> int:
         fire(list(due.filter(pk__in=ids)), now, silent_workers)
 
     def halt(pk: int, error: Exception) -> None:
-        cause = error if isinstance(error, TimingError) else type(error).__name__
+        cause = str(error) if isinstance(error, TimingError) else type(error).__name__
         for schedule in due.filter(pk=pk):
-            schedule_status.halt(schedule, f"It can't be evaluated: {cause}", now)
+            schedule_status.halt(schedule, cause, now)
 
     try:
         with batches.writing():
             schedules = batches.fairly(due)
             fire(schedules, now, silent_workers)
+            if schedules:
+                Checkpoint.FIRING.reach()
     except batches.OUTAGE:
         raise
     except Exception:
         batches.isolating(list(all_due.values_list("pk", flat=True)[: 2 * batches.SIZE]), fire_some, halt)
+    Checkpoint.FIRED.reach()
     return len(schedules)
 
 

@@ -10,17 +10,19 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
+from scheduling.checkpoints import Checkpoint
 from scheduling.models import Process, Run
 from scheduling.models.process import HEARTBEAT_SECONDS
 from scheduling.transitions.outcome import Ending, Outcome
 from sessions_app.agents import adapter_class
+from sessions_app.agents.registry import kinds_with
 from sessions_app.models import Agent
 
 from . import batches, chat_tools
+from .attempt import prepare
 from .calls import Calls
 from .claim import Claims
 from .record import first_batch, record
-from .turn import prepare
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ class Worker:
         self.closed = threading.Event()
         self.threads = [
             threading.Thread(target=self._repeat, args=step, name=step[0], daemon=True)
-            for step in [("Heartbeat", self._heartbeat), ("Delivery", self._deliver)]
+            for step in [("Heartbeat", self._heartbeat), ("Runs", self._work)]
         ]
 
     def start(self) -> None:
@@ -109,11 +111,11 @@ class Worker:
         # Here, so that the first call to a kind of agent doesn't hold up the event loop with its imports.
         for kind in Agent.objects.values_list("kind", flat=True).distinct():
             adapter_class(kind)
-            if kind == Agent.Kind.CHAT:
+            if kind in kinds_with("takes_tools"):
                 chat_tools.definitions()
         self.closed.wait(HEARTBEAT_SECONDS)
 
-    def _deliver(self) -> None:
+    def _work(self) -> None:
         self.work.wait(LINGER_SECONDS if self.outcomes else POLL_SECONDS)
         self.work.clear()
         if self.process is None:
@@ -141,12 +143,13 @@ class Worker:
         return bool(runs)
 
     def _send(self, runs: Sequence[Run]) -> None:
+        Checkpoint.CLAIMED.reach()
         try:
-            calls = prepare(runs)
+            attempts = prepare(runs, self.calls.adapters)
         except Exception:
             self.claims.drop([run.pk for run in runs])
             raise
-        self.calls.start(calls)
+        self.calls.start(attempts)
 
     def _is_time_to_record(self) -> bool:
         if len(self.outcomes) >= min(batches.SIZE, len(self.claims.held)):
@@ -160,9 +163,11 @@ class Worker:
         while left > 0:
             batch = first_batch([self.outcomes[index] for index in range(min(left, batches.SIZE))])
             left -= len(batch)
+            Checkpoint.ANSWERED.reach()
             for worker_id in {outcome.run.worker_id for outcome in batch}:
                 record([outcome for outcome in batch if outcome.run.worker_id == worker_id], worker_id or 0)
                 batches.breathe()
+            Checkpoint.STORED.reach()
             self.claims.drop([self.outcomes.popleft().run.pk for _ in batch])
 
     def _reconcile(self, worker_id: int) -> None:

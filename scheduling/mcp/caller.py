@@ -1,28 +1,31 @@
-"""Which session a call comes from. opencode's word on that is a hint, and grants nothing."""
+"""Which session a call comes from. An agent's word on that is a hint, and grants nothing."""
 
 import re
 from dataclasses import replace
 
+from django.db import IntegrityError
+
 from scheduling.actions.sessions import open_session
-from scheduling.tools.arguments import CURRENT, Arguments, Change, Task
-from scheduling.transitions.report import lock_owners
+from scheduling.tools.arguments import Arguments
 from sessions_app import access
 from sessions_app.access import Actor
-from sessions_app.errors import Invalid
-from sessions_app.models import Agent, Session
+from sessions_app.agents.registry import kinds_with
+from sessions_app.errors import Conflict, Invalid
+from sessions_app.models import Session
 
-OPENCODE_ID = re.compile(r"ses[A-Za-z0-9_-]{1,190}")
+SESSION_ID = re.compile(r"ses[A-Za-z0-9_-]{1,190}")
 
 
 def locate(actor: Actor, hint: object, arguments: Arguments) -> Actor:
     """The actor, with its calling session where that is known. One is bound only to send a prompt there."""
-    if actor.session or not isinstance(hint, str) or not OPENCODE_ID.fullmatch(hint):
+    if actor.session or not isinstance(hint, str) or not SESSION_ID.fullmatch(hint):
         return actor
-    session = _bound(hint, actor)
-    if session is None and isinstance(arguments, Task) and arguments.session in {None, CURRENT}:
-        session = _bind(hint, actor, arguments.agent)
-    if session is None and isinstance(arguments, Change) and arguments.session == CURRENT:
-        session = _bind(hint, actor, None)
+    session, given = _bound(hint, actor), arguments.model_dump(exclude_none=True)
+    if (
+        session is None
+        and given.get("session", "current" if arguments.creates else "").strip().lower() == "current"
+    ):
+        session = _bind(hint, actor, given.get("agent"))
     return replace(actor, calling_session=session)
 
 
@@ -31,17 +34,20 @@ def _bound(external_id: str, actor: Actor) -> Session | None:
 
 
 def _bind(external_id: str, actor: Actor, agent_name: str | None) -> Session | None:
-    administered = access.agents(actor).filter(kind=Agent.Kind.OPENCODE, owner=actor.user)
+    """It locks nothing, since the call that follows starts by locking a schedule."""
+    administered = access.agents(actor).filter(kind__in=kinds_with("names_its_session"), owner=actor.user)
     if agent_name:
         administered = administered.filter(name__iexact=agent_name.strip())
-    if not (names := list(administered.order_by("name").values_list("name", flat=True)[:20])):
+    if not (agents := list(administered.order_by("name")[:20])):
         return None
-    lock_owners([actor.user.pk])
     # Under any agent, since two may reach the same server.
     if Session.objects.filter(external_id=external_id, external_id__gt="").exists():
         return _bound(external_id, actor)
-    if len(names) > 1:
-        raise Invalid.field("agent", f"Say which opencode server this session is on: {', '.join(names)}.")
-    return open_session(
-        actor, {"agent": names[0], "external_id": external_id, "title": f"opencode {external_id}"}
-    )
+    if len(agents) > 1:
+        names = ", ".join(agent.name for agent in agents)
+        raise Invalid.field("agent", f"Say which {agents[0].kind} server this session is on: {names}.")
+    fields = {"agent": agents[0].name, "external_id": external_id, "title": f"{agents[0].kind} {external_id}"}
+    try:
+        return open_session(actor, fields)
+    except (Conflict, IntegrityError):  # Another call has just bound it.
+        return _bound(external_id, actor)

@@ -15,10 +15,11 @@ from .clients import endpoint_of
 from .identity import SESSION_HINT, identity
 
 TIMEOUT = httpx2.Timeout(60, connect=5)
+WHICH_TOKEN = "It must be an agent's token, which `meanwhile token create --for-agent` makes."
 
 
 class Unavailable(Exception):
-    """The server gave no MCP answer. The text says what to mend."""
+    """The server gave no MCP answer. The text says what to fix."""
 
 
 class Relay:
@@ -44,8 +45,8 @@ class Relay:
 
     async def ask(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         response = await self._post({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-        if response.status_code == 401:
-            raise Unavailable(f"{self.endpoint} refused MEANWHILE_TOKEN. `meanwhile token create` makes one.")
+        if response.status_code in {401, 403}:
+            raise Unavailable(f"{self.endpoint} refused MEANWHILE_TOKEN. {WHICH_TOKEN}")
         if response.status_code == 413:
             raise Unavailable("That call is too large.")
         try:
@@ -93,7 +94,7 @@ async def serve(url: str, token: str) -> None:
 def main() -> None:
     token = os.environ.get("MEANWHILE_TOKEN", "").strip()
     if not (token and token.isascii() and token.isprintable()):
-        sys.exit("Set MEANWHILE_TOKEN to a token. `meanwhile token create` makes one.")
+        sys.exit(f"Set MEANWHILE_TOKEN. {WHICH_TOKEN}")
     if not (url := os.environ.get("MEANWHILE_URL", "").strip()):
         from config import home  # It makes the folder, which a client on another machine has no use for.
 

@@ -7,7 +7,9 @@ from django.views.decorators.csrf import csrf_exempt
 from sessions_app.access import Actor, Via
 from sessions_app.models import Token
 
-NO_TOKEN = "Send a valid token as 'Authorization: Bearer TOKEN'. `meanwhile token create` makes one."
+MAKE_ONE = "`meanwhile token create --for-agent` makes one for an agent."
+NO_TOKEN = f"Send a valid token as 'Authorization: Bearer TOKEN'. {MAKE_ONE}"
+NOT_AN_AGENTS = f"This token is a person's, with which an agent could approve its own schedules. {MAKE_ONE}"
 
 
 @csrf_exempt  # A cookie is no credential here.
@@ -16,6 +18,8 @@ def endpoint(request: HttpRequest) -> HttpResponse:
     if token is None:
         challenge = {"WWW-Authenticate": "Bearer"}
         return JsonResponse({"detail": NO_TOKEN, "fields": {}}, status=401, headers=challenge)
+    if not token.for_agent:
+        return JsonResponse({"detail": NOT_AN_AGENTS, "fields": {}}, status=403)
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
 

@@ -1,9 +1,23 @@
 from .event import Event
 from .notification import Channel, Notification
 from .process import Process
+from .reasons import Reason
 from .result import Result
+from .revision import ProposedName, Revision
 from .run import Run
 from .schedule import Schedule
 from .spend import Spend
 
-__all__ = ["Channel", "Event", "Notification", "Process", "Result", "Run", "Schedule", "Spend"]
+__all__ = [
+    "Channel",
+    "Event",
+    "Notification",
+    "Process",
+    "ProposedName",
+    "Reason",
+    "Result",
+    "Revision",
+    "Run",
+    "Schedule",
+    "Spend",
+]

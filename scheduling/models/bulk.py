@@ -68,6 +68,16 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
     return [_instance(rows.model, dict(zip(attnames, values, strict=True))) for values in found]
 
 
+def follow(rows: Collection[models.Model], relation: str, names: Collection[str]) -> None:
+    """Like `prefetch_related`, for a foreign key, reading only some columns."""
+    key: Any = rows and next(iter(rows))._meta.get_field(relation)
+    if lacking := [row for row in rows if not key.is_cached(row)]:
+        wanted = key.related_model.objects.filter(pk__in=ids(map(attrgetter(key.attname), lacking)))
+        found = {row.pk: row for row in read(wanted, names)}
+        for row in lacking:
+            key.set_cached_value(row, found.get(getattr(row, key.attname)))
+
+
 def insert(rows: Sequence[models.Model]) -> None:
     """Like bulk_create, but the rows don't learn their ids."""
     if rows:

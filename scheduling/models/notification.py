@@ -46,6 +46,7 @@ class Notification(models.Model):
         RESULT = "result"
         FAILURE = "failure"
         RECOVERED = "recovered"
+        PROPOSAL = "proposal"
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="notifications", db_index=False)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")

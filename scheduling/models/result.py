@@ -48,8 +48,3 @@ class Result(models.Model):
 
     def __str__(self) -> str:
         return self.summary
-
-    @property
-    def cause(self) -> str:
-        """The error without its count of slots, which a digest adds up itself."""
-        return self.error.partition(". ")[2] if self.status == Run.Status.MISSED else self.error

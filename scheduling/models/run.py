@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -6,10 +7,12 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 
+from scheduling.definition import Definition
 from sessions_app.models import Agent, Session
 
 from .process import Process
-from .schedule import DEFAULT_RETRY, DEFAULT_TIMEOUT_SECONDS, Schedule
+from .revision import Revision, revision_pointer
+from .schedule import Schedule
 
 LATE_AFTER = timedelta(seconds=60)
 # A run that could have started this long ago, and hasn't, is held up by something other than its own work.
@@ -23,11 +26,15 @@ class RunQuerySet(models.QuerySet["Run"]):
     def live(self) -> "RunQuerySet":
         return self.filter(finished_at=None)
 
-    def waiting(self) -> "RunQuerySet":
+    def in_line(self) -> "RunQuerySet":
         return self.filter(finished_at=None, ready_at__isnull=False)
 
     def running(self) -> "RunQuerySet":
         return self.filter(worker__isnull=False)
+
+    def lock(self) -> None:
+        """Ahead of a step that locks an agent or an owner, and is followed by one that changes these runs."""
+        list(self.order_by("pk").select_for_update().values("pk"))
 
     def startable(self, now: datetime) -> "RunQuerySet":
         """Waiting runs whose time has come, with none ahead of them in their session or schedule."""
@@ -91,10 +98,13 @@ class Run(models.Model):
     )
 
     message_id = models.CharField(max_length=100, blank=True)
-    prompt = models.TextField(blank=True)
-    terms = models.JSONField(default=dict, help_text="The schedule's settings when the run was made.")
+    revision: "models.ForeignKey[Revision | None, Revision | None]" = revision_pointer()
+    data = models.JSONField(
+        null=True, help_text="What only this run has. Its keys stand in for those of the revision."
+    )
 
     status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED)
+    reason_code = models.CharField(max_length=30, blank=True)
     reason = models.TextField(blank=True)
     slots = models.PositiveBigIntegerField(default=0, help_text="How many slots this row stands for.")
     late = models.BooleanField(default=False)
@@ -153,7 +163,18 @@ class Run(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.terms['name']} #{self.number}" if self.number else f"Message {self.message_id}"
+        return f"{self.definition.name} #{self.number}" if self.number else f"Message {self.message_id}"
+
+    @cached_property
+    def definition(self) -> Definition:
+        """What it sends, and on what terms. Later edits don't change it."""
+        if self.revision and not self.data:
+            return self.revision.definition
+        return Definition((self.revision.stored if self.revision else {}) | (self.data or {}))
+
+    @property
+    def version(self) -> int | None:
+        return self.revision.version if self.revision else None
 
     @property
     def is_live(self) -> bool:
@@ -182,14 +203,6 @@ class Run(models.Model):
 
     def count_attempts(self, *outcomes: str) -> int:
         return sum(attempt["outcome"] in outcomes for attempt in self.past_attempts)
-
-    @property
-    def retry_policy(self) -> dict[str, float]:
-        return {**DEFAULT_RETRY, **self.terms.get("retry", {})}
-
-    @property
-    def timeout_seconds(self) -> float:
-        return float(self.terms.get("timeout", DEFAULT_TIMEOUT_SECONDS))
 
     @property
     def usage(self) -> dict[str, float | None]:

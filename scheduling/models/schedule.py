@@ -1,19 +1,20 @@
+import json
 import secrets
 import zlib
+from copy import copy
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from scheduling.timing import Timing, TimingError
+from scheduling.definition import PER_RUN, Definition, diff
 from sessions_app.models import Agent, Session
+from sessions_app.text import fingerprint
 
-DEFAULT_RETRY = {"attempts": 5, "base_seconds": 20, "max_seconds": 300}
-DEFAULT_TIMEOUT_SECONDS = 600
+from .revision import Revision, revision_pointer
 
 
 def new_uid() -> str:
@@ -21,7 +22,7 @@ def new_uid() -> str:
 
 
 class Schedule(models.Model):
-    """A prompt, a timing, and where it goes."""
+    """A prompt, a timing, and where it goes. The row holds its progress, and points at its definition."""
 
     class Status(models.TextChoices):
         ACTIVE = "active"
@@ -40,15 +41,6 @@ class Schedule(models.Model):
         USER = "user"
         AGENT = "agent"
 
-    class Overlap(models.TextChoices):
-        SKIP = "skip"
-        QUEUE = "queue"
-
-    class SessionMode(models.TextChoices):
-        OWN = "own", "Its own"
-        GIVEN = "given", "A chosen one"
-        PER_RUN = "per_run", "A fresh one each run"
-
     LIVE = (Status.ACTIVE, Status.PAUSED, Status.PENDING)
 
     # Random, because message ids are made from it and agents outlive any one database.
@@ -56,51 +48,29 @@ class Schedule(models.Model):
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, related_name="schedules", db_index=False
     )
+    # Until a person first approves it, both point at what was proposed.
+    revision: "models.ForeignKey[Revision, Revision]" = revision_pointer()
+    proposal: "models.ForeignKey[Revision | None, Revision | None]" = revision_pointer(blank=True)
+
+    # The parts of the definition that are queried. `adopt` copies them.
     name = models.CharField(max_length=100)
     key = models.CharField(max_length=300, editable=False, help_text="The name without letter case.")
     title = models.CharField(max_length=200, blank=True)
-
     prompt = models.TextField()
-    inputs = models.JSONField(null=True, blank=True)
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, related_name="schedules")
     session = models.ForeignKey(Session, models.SET_NULL, null=True, blank=True, related_name="schedules")
-    session_mode = models.CharField(max_length=10, choices=SessionMode, default=SessionMode.OWN)
-    model = models.CharField(max_length=200, blank=True)
-    workspace = models.CharField(max_length=1000, blank=True)
     fingerprint = models.BigIntegerField(
         default=0, editable=False, help_text="Of the prompt and where it goes."
     )
-
-    rule = models.JSONField(help_text="The timing, as stored.")
-    phrase = models.TextField(blank=True, help_text="The timing as it was typed, if it was.")
     kind = models.CharField(max_length=10, choices=Kind)
-    zone = models.CharField(max_length=64)
-    timed_at = models.DateTimeField(default=timezone.now, help_text="What 'now' meant in the timing.")
     ends_at = models.DateTimeField(null=True, blank=True, help_text="No slot comes after this.")
-    times = models.PositiveBigIntegerField(null=True, blank=True, help_text="It ends after this many runs.")
-
-    retry = models.JSONField(null=True, blank=True)
-    timeout_seconds = models.FloatField(default=DEFAULT_TIMEOUT_SECONDS)
-    overlap = models.CharField(max_length=10, choices=Overlap, default=Overlap.SKIP)
-    max_lateness_seconds = models.FloatField(null=True, blank=True)
-    jitter_seconds = models.FloatField(null=True, blank=True)
-    expect = models.JSONField(null=True, blank=True)
-    budget = models.JSONField(null=True, blank=True)
-    notify = models.JSONField(null=True, blank=True)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
     status_reason = models.TextField(blank=True)
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.USER)
-    version = models.PositiveIntegerField(default=1, help_text="Rises with each edit; an approval names one.")
-    guarded = models.BooleanField(
-        default=False, help_text="It once needed approval, so agents' edits do too."
-    )
-    is_approved = models.BooleanField(
-        default=False, help_text="A person approved what an agent last asked for."
-    )
-    unseen = models.BooleanField(default=False, help_text="An agent made or changed it; the digest says so.")
-    halted = models.BooleanField(default=False, help_text="Meanwhile paused it, and a person must mend it.")
+    halted = models.BooleanField(default=False, help_text="Meanwhile paused it, and a person must fix it.")
 
+    timed_at = models.DateTimeField(default=timezone.now, help_text="When its timing took effect.")
     next_run_at = models.DateTimeField(null=True, blank=True)
     last_slot = models.DateTimeField(null=True, blank=True, help_text="The latest that is accounted for.")
     last_number = models.PositiveIntegerField(default=0)
@@ -123,7 +93,9 @@ class Schedule(models.Model):
             models.Index(
                 fields=["status", "ends_at"], condition=Q(ends_at__isnull=False), name="schedule_expiry"
             ),
-            models.Index(fields=["owner", "id"], condition=Q(unseen=True), name="schedule_unseen"),
+            models.Index(
+                fields=["owner", "id"], condition=Q(proposal__isnull=False), name="schedule_proposed"
+            ),
             models.Index(fields=["owner", "id"], condition=Q(halted=True), name="schedule_halted"),
         ]
         constraints = [
@@ -136,12 +108,6 @@ class Schedule(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def clean(self) -> None:
-        try:
-            self.timing.next_after(self.timed_at)
-        except TimingError as error:
-            raise ValidationError(f"The stored timing can't be read: {error}") from error
-
     @staticmethod
     def key_for(name: str) -> str:
         return " ".join(name.split()).casefold()
@@ -151,55 +117,103 @@ class Schedule(models.Model):
         return self.status in self.LIVE
 
     @property
-    def timing(self) -> Timing:
-        """Raises TimingError where the stored zone or rule no longer parses."""
-        return Timing.from_json(self.rule)
-
-    @timing.setter
-    def timing(self, timing: Timing) -> None:
-        self.rule, self.kind, self.zone, self.times = timing.to_json(), timing.kind, timing.zone, timing.times
-        self.ends_at = timing.next_after(self.timed_at) if timing.kind == "once" else timing.ends_at
+    def is_accepted(self) -> bool:
+        """Whether it has a definition that may run."""
+        return self.revision.status == Revision.Status.CURRENT
 
     @property
-    def readable_timing(self) -> Timing | None:
-        """For showing: one broken row must not break a list."""
-        try:
-            return self.timing
-        except TimingError:
-            return None
+    def definition(self) -> Definition:
+        return self.revision.definition
+
+    @property
+    def version(self) -> int:
+        return self.revision.version
 
     @property
     def description(self) -> str:
-        timing = self.readable_timing
-        return timing.description if timing else "A timing that can't be read"
+        return self.definition.description
+
+    @property
+    def etag(self) -> str:
+        """Changes with the definition, the proposal and the status, but not with each run."""
+        return f"{self.uid}-{self.revision_id}-{self.proposal_id or 0}-{self.status}"
+
+    @property
+    def has_given_session(self) -> bool:
+        """One that was chosen and then deleted gives way to one of its own."""
+        return self.session_id is not None and self.session_id == self.definition.session
+
+    @property
+    def public(self) -> dict[str, Any]:
+        """Its definition, as every interface shows it."""
+        shown = self.definition.public(self.agent.name if self.agent else None)
+        return shown if self.has_given_session or shown["session"] == PER_RUN else shown | {"session": None}
+
+    @property
+    def proposed_changes(self) -> diff.Changes:
+        """What approving its proposal would change. A new schedule is compared with the defaults."""
+        if self.proposal is None:
+            return {}
+        if not self.is_accepted:
+            before, after = Definition({}).public(None) | {"status": self.Status.ACTIVE}, self.public
+        else:
+            before, after = self.public | {"status": self.status}, self.under(self.proposal.definition).public
+        return diff.changes(before, after | {"status": self.proposal.asks_status or before["status"]})
+
+    @property
+    def proposed_differences(self) -> list[diff.Difference]:
+        """The same in words, in which a timing is one sentence."""
+        changes = self.proposed_changes
+        before = self.description if self.is_accepted else None
+        if self.proposal and (after := self.proposal.definition.description) != before:
+            changes = {name: each for name, each in changes.items() if name not in {"ends", "timezone"}}
+            changes["when"] = {"from": before, "to": after}
+        return diff.in_words(changes)
+
+    def adopt(self, revision: Revision, now: datetime) -> None:
+        """Take on a definition, without saving."""
+        old, new, self.revision = self.definition, revision.definition, revision
+        self.name, self.key, self.title, self.prompt = new.name, self.key_for(new.name), new.title, new.prompt
+        if new.agent != self.agent_id:
+            self.agent = Agent.objects.filter(pk=new.agent or 0).first()
+        if new.session != old.session:
+            self.session = (
+                Session.objects.filter(pk=new.session).first() if isinstance(new.session, int) else None
+            )
+        essence = [new.prompt, new.inputs, new.agent, new.session or "own"]
+        self.fingerprint = fingerprint(json.dumps(essence, sort_keys=True))
+        if new.timed_at != old.timed_at:
+            self.timed_at, self.times_used = now, 0
+        if (timing := new.readable_timing) and new.timed_at:
+            self.kind = timing.kind
+            self.ends_at = timing.next_after(new.timed_at) if timing.kind == "once" else timing.ends_at
+
+    def under(self, definition: Definition, now: datetime | None = None) -> "Schedule":
+        """A copy, as it would be with another definition."""
+        trial = copy(self)
+        trial.adopt(Revision(stored=definition.stored), now or timezone.now())
+        return trial
 
     @property
     def offset(self) -> timedelta:
         """How long after each slot it runs: its own stable share of the jitter."""
-        if not self.jitter_seconds:
+        if not (jitter := self.definition.jitter):
             return timedelta()
-        return timedelta(milliseconds=int(self.jitter_seconds * 1000 * zlib.crc32(self.uid.encode()) / 2**32))
+        return timedelta(milliseconds=int(jitter * 1000 * zlib.crc32(self.uid.encode()) / 2**32))
 
     @property
-    def is_used_up(self) -> bool:
-        return self.times is not None and self.times_used >= self.times
+    def times_left(self) -> int | None:
+        timing = self.definition.readable_timing
+        return max(timing.times - self.times_used, 0) if timing and timing.times else None
+
+    @property
+    def is_out_of_slots(self) -> bool:
+        """A schedule that no clock starts has no next slot either, and lives on."""
+        return self.status == self.Status.ACTIVE and self.next_run_at is None and self.definition.has_slots
 
     def due_after(self, now: datetime) -> datetime | None:
         """When it next falls due, counting from now; never for a slot that is already accounted for."""
-        slot = None if self.is_used_up else self.timing.next_after(max(now, self.last_slot or now))
+        if self.times_left == 0 or not self.definition.has_slots:
+            return None
+        slot = self.definition.timing.next_after(max(now, self.last_slot or now))
         return slot and slot + self.offset
-
-    def terms(self) -> dict[str, Any]:
-        """What a run copies, so that later edits don't change it."""
-        terms = {
-            "id": self.uid,
-            "name": self.name,
-            "zone": self.zone,
-            "inputs": self.inputs,
-            "model": self.model or None,
-            "workspace": self.workspace or None,
-            "retry": self.retry,
-            "timeout": self.timeout_seconds,
-            "expect": self.expect,
-        }
-        return {name: value for name, value in terms.items() if value is not None}

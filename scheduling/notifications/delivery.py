@@ -55,7 +55,7 @@ def attempt(pk: int) -> Notification | None:
     """Try one notification, if it is due and no other worker has it. Returns it if that was its last try."""
     now = timezone.now()
     due = Notification.objects.filter(pk=pk, next_attempt_at__lte=now)
-    row = due.select_related("channel", "schedule").defer("schedule__prompt", "schedule__inputs").first()
+    row = due.select_related("channel", "schedule").defer("schedule__prompt").first()
     if row is None or not due.update(next_attempt_at=now + LEASE, attempts=row.attempts + 1):
         return None
     row.attempts += 1

@@ -14,7 +14,7 @@ from scheduling.models import Channel, Event, Notification, Result, Run, Schedul
 from sessions_app.agents.protocol import NO_REPLY
 
 from . import wording
-from .wording import News
+from .wording import Subject
 
 logger = logging.getLogger(__name__)
 
@@ -34,35 +34,35 @@ class Story:
     # The fingerprint and time of recent results that said its budget was spent.
     budget_notices: list[tuple[int, datetime]] = field(default_factory=list)
 
-    def news_in(self, result: Result, number: int, on: str) -> News | None:
+    def subject_of(self, result: Result, number: int, on: str) -> Subject | None:
         # A missed row that grows takes its earlier result back, so that only its number shows it was told.
         failing = self.told_failure is not None and (not self.last_succeeded or self.told_failure == number)
         if result.success:
             if failing:
-                return News.RECOVERED
+                return Subject.RECOVERED
             wanted = on == "result" or (on == "change" and result.fingerprint != self.last_fingerprint)
-            return News.RESULT if wanted and result.text != NO_REPLY else None
+            return Subject.RESULT if wanted and result.text != NO_REPLY else None
         if result.status == Run.Status.SKIPPED:
-            return None if self._knows_budget_is_spent(result) else News.OUT_OF_BUDGET
+            return None if self._knows_budget_is_spent(result) else Subject.OUT_OF_BUDGET
         if self.halted_at and self.halted_at >= result.timestamp:
-            return News.PAUSED
+            return Subject.PAUSED
         if failing:
             return None
-        return News.MISSED if result.status == Run.Status.MISSED else News.FAILED
+        return Subject.MISSED if result.status == Run.Status.MISSED else Subject.FAILED
 
-    def note(self, result: Result, number: int, news: News | None) -> None:
-        if news == News.PAUSED:
+    def note(self, result: Result, number: int, subject: Subject | None) -> None:
+        if subject == Subject.PAUSED:
             self.halted_at = None
-        if news in {News.FAILED, News.MISSED, News.PAUSED}:
+        if subject in {Subject.FAILED, Subject.MISSED, Subject.PAUSED}:
             self.told_failure = number
         # A spent budget neither starts a run of failures nor ends one.
-        elif result.success or (self.last_succeeded and news):
+        elif result.success or (self.last_succeeded and subject):
             self.told_failure = None
         self.last_succeeded, self.last_fingerprint = result.success, result.fingerprint
 
     def _knows_budget_is_spent(self, result: Result) -> bool:
-        zone = ZoneInfo(self.schedule.zone)
-        period = "%Y-%m-%d" if (self.schedule.budget or {}).get("per") == "day" else "%Y-%m"
+        zone = ZoneInfo(self.schedule.definition.timezone)
+        period = "%Y-%m-%d" if (self.schedule.definition.budget or {}).get("per") == "day" else "%Y-%m"
         told = {(mark, at.astimezone(zone).strftime(period)) for mark, at in self.budget_notices}
         return (result.fingerprint, result.timestamp.astimezone(zone).strftime(period)) in told
 
@@ -102,20 +102,20 @@ def _is_silent(wish: Any) -> bool:
 def _tell(
     result: Result, number: int, story: Story, wish: Mapping[str, Any], channels: Mapping[str, Channel]
 ) -> list[Notification]:
-    news = story.news_in(result, number, wish.get("on", "result"))
-    story.note(result, number, news)
-    if news is None:
+    subject = story.subject_of(result, number, wish.get("on", "result"))
+    story.note(result, number, subject)
+    if subject is None:
         return []
     # The newest row's kind is how the next result knows that a run of failures was told.
-    calm = Kind.RECOVERED if news == News.RECOVERED else Kind.RESULT
+    calm = Kind.RECOVERED if subject == Subject.RECOVERED else Kind.RESULT
     return [
         Notification(
             schedule_id=result.schedule_id,
             channel_id=channel.pk,
             run_number=number,
             kind=calm if story.told_failure is None else Kind.FAILURE,
-            title=wording.title(news, story.schedule),
-            body=wording.body(news, story.schedule, result),
+            title=wording.title(subject, story.schedule),
+            body=wording.body(subject, story.schedule, result),
         )
         for name in wish["channels"]
         if (channel := channels.get(name.lower())) and may_use(channel, result.owner_id)
@@ -123,23 +123,25 @@ def _tell(
 
 
 def _stories(results: Sequence[Result]) -> dict[int, Story]:
+    of_results = Notification.objects.exclude(kind=Kind.PROPOSAL)
     schedules = (
         Schedule.objects.filter(pk__in={result.schedule_id for result in results})
-        .only("name", "title", "kind", "zone", "budget", "halted", "status_reason")
+        .select_related("revision")
+        .only("name", "title", "kind", "revision__stored", "halted", "status_reason")
         .annotate(
             succeeded=_newest(Result.objects.all(), "success"),
             mark=_newest(Result.objects.all(), "fingerprint"),
-            told=_newest(Notification.objects.all(), "kind"),
-            told_number=_newest(Notification.objects.all(), "run_number"),
+            told=_newest(of_results, "kind"),
+            told_number=_newest(of_results, "run_number"),
             paused_at=_newest(Event.objects.filter(kind=Event.Kind.PAUSED), "created_at"),
         )
     )
     notices = defaultdict(list)
-    if broke := [result for result in results if result.status == Run.Status.SKIPPED]:
+    if over_budget := [result for result in results if result.status == Run.Status.SKIPPED]:
         earlier = Result.objects.filter(
-            schedule__in=[result.schedule_id for result in broke],
+            schedule__in=[result.schedule_id for result in over_budget],
             status=Run.Status.SKIPPED,
-            timestamp__gte=broke[0].timestamp - timedelta(days=32),
+            timestamp__gte=over_budget[0].timestamp - timedelta(days=32),
         )
         for pk, mark, at in earlier.values_list("schedule", "fingerprint", "timestamp"):
             notices[pk].append((mark, at))

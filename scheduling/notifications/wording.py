@@ -12,7 +12,7 @@ from sessions_app.text import one_line
 LONGEST_TEXT = 16_000
 
 
-class News(StrEnum):
+class Subject(StrEnum):
     """Each value is the title, around the schedule's."""
 
     RESULT = "{}"
@@ -21,22 +21,23 @@ class News(StrEnum):
     PAUSED = "Paused: {}"
     OUT_OF_BUDGET = "Out of budget: {}"
     RECOVERED = "Recovered: {}"
+    PROPOSAL = "Needs approval: {}"
 
 
 ADVICE = {
-    News.FAILED: "You will hear next when it recovers or is paused.",
-    News.MISSED: "You will hear next when it recovers or is paused.",
-    News.PAUSED: "It stays paused until you mend it and resume it.",
-    News.OUT_OF_BUDGET: "Its slots are skipped until the budget renews or you raise it.",
+    Subject.FAILED: "You will hear next when it recovers or is paused.",
+    Subject.MISSED: "You will hear next when it recovers or is paused.",
+    Subject.PAUSED: "It stays paused until you fix it and resume it.",
+    Subject.OUT_OF_BUDGET: "Its slots are skipped until the budget renews or you raise it.",
 }
 
 
-def title(news: News, schedule: Schedule) -> str:
-    return news.format(one_line(schedule.title or schedule.name, 150))
+def title(subject: Subject, schedule: Schedule) -> str:
+    return subject.format(one_line(schedule.title or schedule.name, 150))
 
 
-def body(news: News, schedule: Schedule, result: Result) -> str:
-    if news == News.PAUSED:
+def body(subject: Subject, schedule: Schedule, result: Result) -> str:
+    if subject == Subject.PAUSED:
         text = schedule.status_reason
     elif result.status != Run.Status.SUCCEEDED:
         text = result.error
@@ -45,7 +46,10 @@ def body(news: News, schedule: Schedule, result: Result) -> str:
     text = text.strip()
     if len(text) > LONGEST_TEXT:
         text = f"{text[:LONGEST_TEXT]}… (The rest is at the link.)"
-    link = f"{settings.MEANWHILE_URL}/schedules/{quote(schedule.name, safe='')}"
     has_next = schedule.kind != Schedule.Kind.ONCE
-    advice = ADVICE.get(news) if has_next or news == News.PAUSED else None
-    return "\n\n".join(filter(None, [text, advice, link]))
+    advice = ADVICE.get(subject) if has_next or subject == Subject.PAUSED else None
+    return "\n\n".join(filter(None, [text, advice, link(schedule)]))
+
+
+def link(schedule: Schedule) -> str:
+    return f"{settings.MEANWHILE_URL}/schedules/{quote(schedule.name, safe='')}"

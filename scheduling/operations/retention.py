@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from scheduling.definition import PER_RUN
 from scheduling.engine import batches
-from scheduling.models import Notification, Result, Run, Schedule
+from scheduling.models import Event, Notification, Result, Run, Schedule
 from sessions_app.conversation import HISTORY_MESSAGES, SPOKEN
 from sessions_app.models import Message, Session, Token
 
@@ -48,9 +49,11 @@ def _pass(cutoff: datetime) -> Iterator[bool]:
     yield from _in_batches(Run.objects.filter(finished_at__lt=cutoff), _delete_runs)
     yield from _in_batches(Message.objects.filter(created_at__lt=cutoff), _delete_messages)
     yield from _in_batches(Notification.objects.filter(created_at__lt=cutoff), _delete_notifications)
+    told_deletions = Event.objects.filter(schedule=None, unseen_by=None, created_at__lt=cutoff)
+    yield from _in_batches(told_deletions, QuerySet.delete)
 
 
-def _in_batches(old: QuerySet[Any], delete: Callable[[QuerySet[Any]], None]) -> Iterator[bool]:
+def _in_batches(old: QuerySet[Any], delete: Callable[[QuerySet[Any]], object]) -> Iterator[bool]:
     last = 0
     while ids := list(old.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[: batches.SIZE]):
         last = ids[-1]
@@ -73,7 +76,7 @@ def _delete_runs(runs: QuerySet[Run]) -> None:
     rows = list(doomed.select_for_update(skip_locked=True).values_list("pk", "schedule", "session"))
     ids = [pk for pk, _, _ in rows]
     fresh_each_run = Schedule.objects.filter(
-        pk__in={schedule for _, schedule, _ in rows}, session_mode=Schedule.SessionMode.PER_RUN
+        pk__in={schedule for _, schedule, _ in rows}, revision__stored__session=PER_RUN
     )
     per_run = set(fresh_each_run.values_list("pk", flat=True))
     Run.objects.filter(pk__in=ids).only("pk").delete()
@@ -98,4 +101,5 @@ def _delete_messages(messages: QuerySet[Message]) -> None:
 def _delete_notifications(notifications: QuerySet[Notification]) -> None:
     """A schedule keeps its newest, which says whether a failure has been told."""
     newer = Notification.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
-    notifications.filter(Exists(newer), next_attempt_at=None).delete()
+    proposal = Q(kind=Notification.Kind.PROPOSAL)
+    notifications.filter(proposal | Exists(newer.exclude(proposal)), next_attempt_at=None).delete()

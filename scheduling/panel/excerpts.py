@@ -13,5 +13,9 @@ EXCERPT = 12_000
 
 
 def readable(actor: Actor, ids: Iterable[int]) -> Mapping[int, Result]:
-    found = visible.results(actor).select_related("run", "schedule__agent").defer("text", "run__prompt")
+    found = (
+        visible.results(actor)
+        .select_related("run__schedule__revision", "schedule__agent", "schedule__revision")
+        .defer("text")
+    )
     return found.annotate(excerpt=Left("text", EXCERPT + 1)).in_bulk(list(ids))

@@ -7,7 +7,6 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from scheduling import visible
-from scheduling.models import Schedule
 from scheduling.operations import health
 from sessions_app.access import Actor
 from sessions_app.text import fingerprint
@@ -30,7 +29,7 @@ class Frame:
 
 def frame_for(actor: Actor) -> Frame:
     unread = visible.results(actor).filter(read=False)[: MOST_COUNTED + 1].count()
-    pending = visible.schedules(actor).filter(status=Schedule.Status.PENDING)[: MOST_COUNTED + 1].count()
+    pending = visible.schedules(actor).filter(proposal__isnull=False)[: MOST_COUNTED + 1].count()
     return Frame(unread + pending, health.check().problems, not settings.MEANWHILE_SCHEDULES)
 
 

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import Actor
-from sessions_app.errors import Conflict, Invalid, Refusal
+from sessions_app.errors import Conflict, Invalid, Refusal, Stale
 from sessions_app.models import User
 
 View = Callable[..., HttpResponse]
@@ -50,7 +50,7 @@ def action(view: View) -> View:
     def pressed(request: HttpRequest, actor: Actor, **parts: Any) -> HttpResponse:
         try:
             return view(request, actor, **parts)
-        except (Invalid, Conflict) as refusal:
+        except (Invalid, Conflict, Stale) as refusal:
             messages.error(request, cause(refusal))
             return _go(request, request.headers.get("Referer", ""))
 

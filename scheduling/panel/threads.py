@@ -44,10 +44,11 @@ class Thread:
         if self.state == "pending":
             return "review"
         if self.state == "halted":
-            return "resume" if self.schedule.agent and self.schedule.readable_timing else "edit"
+            return "resume" if self.schedule.agent and self.schedule.definition.readable_timing else "edit"
         if self.state == Run.Status.SKIPPED:
             return "budget"
-        return "retry" if self.state in Run.RETRYABLE and not (self.retry or self.has_recovered) else ""
+        can_retry = self.state in Run.RETRYABLE and self.schedule.is_accepted
+        return "retry" if can_retry and not (self.retry or self.has_recovered) else ""
 
     @property
     def folded(self) -> int:
@@ -57,10 +58,7 @@ class Thread:
 
 def threads_of(actor: Actor, digest: Digest) -> list[Thread]:
     covered = Cursor.parse(digest.cursor)
-    threads = [
-        Thread(group, str(Cursor(covered.newest, {group.schedule.pk: covered.shown[group.schedule.pk]})))
-        for group in digest.groups
-    ]
+    threads = [Thread(group, str(covered.part(group.schedule.pk))) for group in digest.groups]
     troubled = {thread.lead.run_id: thread for thread in threads if thread.lead and not thread.lead.success}
     retries = visible.runs(actor).filter(retry_of__in=troubled).only("retry_of", "status", "number")
     for retry in retries.order_by("pk"):
@@ -70,7 +68,7 @@ def threads_of(actor: Actor, digest: Digest) -> list[Thread]:
 
 def quiet_thread(actor: Actor, pk: int) -> Thread | None:
     """A schedule that is not in the digest, with its last result: what is open stays open once it is read."""
-    schedule = visible.schedules(actor).select_related("agent").filter(pk=pk).first()
+    schedule = visible.schedules(actor).select_related("agent", "revision").filter(pk=pk).first()
     if schedule is None:
         return None
     last = visible.last_results(actor, [schedule]).values()

@@ -21,14 +21,14 @@ MOST_WAITING = 10
 
 
 @dataclass
-class Turn:
+class ShownTurn:
     run: Run | None
     messages: list[Message] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Transcript:
-    turns: list[Turn]
+    turns: list[ShownTurn]
     # Where its first message stands, as "turn.id".
     start: str
     has_earlier: bool
@@ -51,26 +51,31 @@ def transcript_of(actor: Actor, session: Session, before: str = "", since: str =
     messages = list(shortened[: MOST_MESSAGES if since else MESSAGES])[::-1]
     start = f"{messages[0].turn}.{messages[0].pk}" if messages else ""
 
-    runs = visible.runs(actor).filter(session=session).select_related("schedule").defer("prompt")
+    runs = (
+        visible.runs(actor)
+        .filter(session=session)
+        .select_related("schedule__revision")
+        .defer("schedule__revision__stored")
+    )
     runs = runs.annotate(is_retried=Exists(Run.objects.filter(retry_of=OuterRef("pk"))))
     by_id = runs.in_bulk({message.turn for message in messages})
     turns = _turns(messages, by_id)
     if not before:
         # A scheduled prompt enters the session only when its run starts.
         waiting = runs.filter(finished_at=None, started_at=None).exclude(trigger=Run.Trigger.MESSAGE)
-        turns += [Turn(run) for run in waiting.order_by("pk")[:MOST_WAITING]]
+        turns += [ShownTurn(run) for run in waiting.order_by("pk")[:MOST_WAITING]]
     return Transcript(turns, start, said.filter(_before(start)).exists())
 
 
-def _turns(messages: Sequence[Message], runs: Mapping[int, Run]) -> list[Turn]:
+def _turns(messages: Sequence[Message], runs: Mapping[int, Run]) -> list[ShownTurn]:
     """A command such as /schedule has no run, and borrows the place of the turn before it."""
-    turns: list[Turn] = []
+    turns: list[ShownTurn] = []
     for message in messages:
         run, is_prompt = runs.get(message.turn), message.role == Message.Role.USER
         if run and is_prompt:
-            turns.append(Turn(run if message.key == run.message_id else None))
+            turns.append(ShownTurn(run if message.key == run.message_id else None))
         elif is_prompt or not turns or turns[-1].messages[-1].turn != message.turn:
-            turns.append(Turn(run))
+            turns.append(ShownTurn(run))
         turns[-1].messages.append(message)
     return turns
 

@@ -16,7 +16,7 @@ def remember(request: HttpRequest, actor: Actor, covered: Cursor, *, everything:
     unread = visible.results(actor).filter(read=False, pk__lte=covered.newest)
     if not everything:
         unread = unread.filter(schedule__in=covered.shown)
-    news = visible.schedules(actor).filter(unseen=True, pk__in=covered.shown)
+    news = visible.news(actor).filter(covered.events)
     ids = list(unread.values_list("pk", flat=True)[: MOST_RESULTS + 1])
     if len(ids) > MOST_RESULTS:
         request.session.pop(KEY, None)
@@ -25,8 +25,8 @@ def remember(request: HttpRequest, actor: Actor, covered: Cursor, *, everything:
     return True
 
 
-def note(request: HttpRequest, result_ids: list[int], schedule_ids: list[int]) -> None:
-    request.session[KEY] = {"results": result_ids, "news": schedule_ids, "at": request.POST.get("here", "/")}
+def note(request: HttpRequest, result_ids: list[int], event_ids: list[int]) -> None:
+    request.session[KEY] = {"results": result_ids, "events": event_ids, "at": request.POST.get("here", "/")}
 
 
 def restore(request: HttpRequest, actor: Actor) -> str:
@@ -34,5 +34,5 @@ def restore(request: HttpRequest, actor: Actor) -> str:
     if not (marked := request.session.pop(KEY, None)):
         return ""
     results.set_read(actor, marked["results"], read=False)
-    visible.schedules(actor).filter(pk__in=marked["news"]).update(unseen=True)
+    results.mark_news_unseen(actor, marked.get("events", []))
     return str(marked["at"])

@@ -42,6 +42,8 @@ urlpatterns = [
     path("schedules/<name>/edit", schedule_form.edit, name="edit-schedule"),
     path("schedules/<name>/preview", schedule_form.preview_timing, name="preview-edit"),
     path("schedules/<name>/approve", schedule.approve, name="approve"),
+    path("schedules/<name>/reject", schedule.reject, name="reject"),
+    path("schedules/<name>/rollback", schedule.rollback, name="rollback"),
     *(
         path(f"schedules/<name>/{verb}", schedule.act, {"verb": verb}, name=f"{verb}-schedule")
         for verb in schedules.VERBS

@@ -13,12 +13,15 @@ from scheduling.actions.schedules import lifecycle
 from scheduling.actions.schedules.create import create
 from scheduling.models import Schedule
 from sessions_app.access import Actor, Via
+from sessions_app.agents.registry import kinds_with
 from sessions_app.errors import Conflict, Forbidden, NotFound
 from sessions_app.inputs import Choice, Input
 from sessions_app.models import Agent, User
 from sessions_app.text import storable
 
 from .records import ScheduleInfo
+
+KINDS = kinds_with("runs_function")
 
 
 class Filters(Input):
@@ -29,10 +32,12 @@ class Filters(Input):
 class Store:
     def __init__(self, owner: str) -> None:
         self.actor = Actor.person(_user(owner), Via.PYTHON)
-        self.schedules = visible.schedules(self.actor).filter(agent__kind=Agent.Kind.CALLBACK)
+        self.schedules = (
+            visible.schedules(self.actor).filter(agent__kind__in=KINDS).select_related("revision")
+        )
 
     def create(self, fields: Mapping[str, object]) -> ScheduleInfo:
-        agent = Agent.objects.get(kind=Agent.Kind.CALLBACK, owner=None)
+        agent = Agent.objects.get(kind__in=KINDS, owner=None)
         return _info(create(self.actor, fields, agent=agent)[0])
 
     def get(self, name: str) -> ScheduleInfo | None:
@@ -92,7 +97,7 @@ def _info(schedule: Schedule) -> ScheduleInfo:
         id=schedule.uid,
         name=schedule.name,
         callback=schedule.prompt,
-        payload=schedule.inputs,
+        payload=schedule.definition.inputs,
         kind=schedule.kind,
         description=schedule.description,
         status=str(schedule.status),

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from scheduling.models import Schedule
+from scheduling.models import Run, Schedule
 from scheduling.panel import markdown as markup
 from scheduling.panel.excerpts import EXCERPT
 from scheduling.panel.frame import STAMP_HEADER, Frame, frame_for
@@ -45,7 +45,7 @@ STATES = {
     "sent": ("succeeded", "good", "Sent"),
     "passing": ("failed", "bad", "Failed"),
     "final": ("failed", "bad", "Failed"),
-    "permanent": ("failed", "bad", "Failed, and needs mending"),
+    "permanent": ("failed", "bad", "Failed, and needs fixing"),
     "limit": ("clock", "warn", "Met a limit"),
     "unknown": ("warning", "bad", "Outcome unknown"),
     "lost": ("warning", "bad", "Its worker died"),
@@ -119,8 +119,21 @@ def label(schedule: Schedule) -> str:
 
 
 @register.filter
-def standing(schedule: Schedule) -> str:
+def state_of(schedule: Schedule) -> str:
     return "halted" if schedule.halted else schedule.status
+
+
+@register.filter
+def can_retry(run: Run) -> bool:
+    return run.status in Run.RETRYABLE and (run.schedule is None or run.schedule.is_accepted)
+
+
+@register.filter
+def retry_label(run: Run) -> str:
+    """A retry sends the schedule's current revision, which may not be the one that the run sent."""
+    if run.schedule is None or run.revision_id == run.schedule.revision_id:
+        return "Retry"
+    return f"Retry with version {run.schedule.version}"
 
 
 @register.filter

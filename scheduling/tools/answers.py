@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 from pydantic import BaseModel
 
+from scheduling.definition import PER_RUN
 from scheduling.models import Result, Schedule
 from sessions_app.access import Actor
 from sessions_app.text import one_line
@@ -58,6 +59,7 @@ class Summary(BaseModel):
     name: str
     status: str
     status_reason: str | None
+    awaits_approval: bool | None
     description: str
     next_run_at: datetime | None
     prompt: str
@@ -76,6 +78,7 @@ class Summary(BaseModel):
             name=schedule.name,
             status=schedule.status,
             status_reason=one_line(schedule.status_reason, 200) or None,
+            awaits_approval=True if schedule.proposal_id else None,
             description=schedule.description,
             next_run_at=local(schedule.next_run_at, zone) if schedule.next_run_at else None,
             prompt=clip(schedule.prompt, characters),
@@ -122,7 +125,7 @@ class Marked(Answer):
 def _destination(actor: Actor, schedule: Schedule) -> str:
     if schedule.agent is None:
         return "nowhere, as its agent was deleted"
-    if schedule.session_mode == Schedule.SessionMode.PER_RUN:
+    if schedule.definition.session == PER_RUN:
         return f"a fresh session with '{schedule.agent}' each run"
     if actor.calling_session and actor.calling_session.pk == schedule.session_id:
         return f"this session, with '{schedule.agent}'"

@@ -1,20 +1,26 @@
 """What the tools take. The limits are checked by the actions, as for every interface."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    model_validator,
+)
 
+from scheduling.definition import FIELDS
 from sessions_app.errors import Invalid
-
-CURRENT, OWN = "current", "own"
 
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Word = Annotated[str, BeforeValidator(_lower)]
 Status = Annotated[
     Literal["active", "paused", "pending", "completed", "expired", "cancelled"], BeforeValidator(_lower)
 ]
@@ -22,6 +28,7 @@ Status = Annotated[
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    creates: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
@@ -30,6 +37,19 @@ class Arguments(BaseModel):
         if not isinstance(given, Mapping):
             return given
         return {name: value for name, value in given.items() if value not in (None, "", {})}
+
+    @classmethod
+    def with_declared_fields(cls, tool: str) -> type[Self]:
+        """Also taking, as text, the schedule's fields that are declared for this tool."""
+        declared: dict[str, Any] = {
+            name: (str, Field(... if field.required and cls.creates else None, description=field.tool_help))
+            for name, field in FIELDS.items()
+            if tool in field.tools
+        }
+        return create_model(cls.__name__, __base__=cls, **declared) if declared else cls
+
+    def declared(self, tool: str) -> dict[str, Any]:
+        return self.model_dump(include={n for n, f in FIELDS.items() if tool in f.tools}, exclude_none=True)
 
 
 class Named(Arguments):
@@ -65,15 +85,11 @@ class Timed(Arguments):
 
 
 class Task(Timed):
-    prompt: str = Field(description="What to do at each run, complete in itself")
-    name: str | None = None
-    session: Word | None = Field(None, description="current (default), own, per_run, or an id")
-    agent: str | None = None
+    creates = True
 
 
 class Change(Timed, Named):
-    prompt: str | None = None
-    session: Word | None = None
+    pass
 
 
 class Listing(Arguments):

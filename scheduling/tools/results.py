@@ -1,8 +1,9 @@
 """The tools that tell what came of schedules."""
 
 from scheduling import digest, visible
-from scheduling.actions import guards
+from scheduling.actions.results import mark_digest_read
 from sessions_app.access import Actor
+from sessions_app.errors import Forbidden
 
 from . import answers
 from .arguments import Arguments, Covered, Latest
@@ -41,13 +42,14 @@ def get_schedule_results(actor: Actor, arguments: Latest) -> answers.Results:
 def while_you_were_away(actor: Actor, arguments: Arguments) -> answers.Digest:
     """The results that the user has not seen yet."""
     news = digest.build(actor, MOST_GROUPS)
-    message = f"{QUOTED} Tell the user, then call mark_results_read." if news.groups else "Nothing to tell."
+    message = "Nothing to tell." if news.is_empty else f"{QUOTED} Tell the user, then call mark_results_read."
     return answers.Digest.to(actor, message, text=news.text, unread=news.unread, cursor=news.cursor)
 
 
 @tool()
 def mark_results_read(actor: Actor, arguments: Covered) -> answers.Marked:
     """Once the user has been told, mark what while_you_were_away gave, by its cursor."""
-    if guards.is_unattended(actor):
-        return answers.Marked.to(actor, "Nobody is watching this run, so the results stay unread.", marked=0)
-    return answers.Marked.to(actor, "Marked as read.", marked=digest.mark_read(actor, arguments.cursor))
+    try:
+        return answers.Marked.to(actor, "Marked as read.", marked=mark_digest_read(actor, arguments.cursor))
+    except Forbidden as refusal:
+        return answers.Marked.to(actor, f"{refusal.detail} They stay unread.", marked=0)

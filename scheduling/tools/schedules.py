@@ -1,7 +1,5 @@
 """The tools that make, show and change schedules."""
 
-from dataclasses import replace
-
 from django.db.models import QuerySet
 
 from scheduling import visible
@@ -16,7 +14,7 @@ from sessions_app.errors import Invalid
 
 from . import answers
 from .answers import OneSchedule, Summary
-from .arguments import OWN, Change, Listing, Named, Task, Timed
+from .arguments import Change, Listing, Named, Task, Timed
 from .tool import tool
 
 PAGE = 15
@@ -24,21 +22,19 @@ PAGE = 15
 PROMPT_CHARACTERS = 4000
 
 
-@tool(idempotent=False)
+@tool(idempotent=False, unattended=True)
 def schedule_task(actor: Actor, arguments: Task) -> OneSchedule:
     """Send a prompt to an agent later, by default to you in this session. `interval` repeats: '30m',
     'weekdays at 9am' or cron. `at` runs once: 'in 20 minutes', 'tomorrow 9am' or ISO 8601; with `interval` it
     is the first run. `ends`: after '8h', at a time, or after so many times."""
-    fields = arguments.model_dump(include={"prompt", "name", "session", "agent"}, exclude_none=True)
-    fields = {"agent": actor.agent and actor.agent.name, **fields, **arguments.timing(needed=True)}
-    asking = actor
-    if arguments.session == OWN or (not arguments.session and _is_for_another_agent(actor, arguments)):
-        asking, fields["session"] = replace(actor, calling_session=None), None
-    schedule, is_new = create(asking, fields)
+    fields = arguments.declared("schedule_task") | arguments.timing(needed=True)
+    if _is_for_another_agent(actor, fields.get("agent")):
+        fields.setdefault("session", "own")
+    schedule, is_new = create(actor, {"agent": actor.agent and actor.agent.name, **fields})
     return _one(actor, schedule, "Scheduled." if is_new else "This was already scheduled.")
 
 
-@tool(read_only=True)
+@tool(read_only=True, unattended=True)
 def list_schedules(actor: Actor, arguments: Listing) -> answers.Schedules:
     """List schedules, live ones first."""
     found = search.schedules(visible.schedules(actor), arguments.q)
@@ -59,14 +55,10 @@ def list_schedules(actor: Actor, arguments: Listing) -> answers.Schedules:
 @tool(destructive=True)
 def update_schedule(actor: Actor, arguments: Change) -> OneSchedule:
     """Change a schedule. `interval` or `at` replaces its whole timing and its end."""
-    fields = arguments.model_dump(include={"prompt", "session"}, exclude_none=True)
-    fields |= arguments.timing(needed=False)
+    fields = arguments.declared("update_schedule") | arguments.timing(needed=False)
     if not fields:
         raise Invalid("Give what to change: prompt, interval, at, timezone, ends or session.")
-    asking = actor
-    if arguments.session == OWN:
-        asking, fields["session"] = replace(actor, calling_session=None), None
-    return _one(actor, update(asking, arguments.name, fields), "Updated.")
+    return _one(actor, update(actor, arguments.name, fields), "Updated.")
 
 
 @tool()
@@ -81,7 +73,7 @@ def resume_schedule(actor: Actor, arguments: Named) -> OneSchedule:
     return _one(actor, lifecycle.resume(actor, arguments.name), "Resumed.")
 
 
-@tool(destructive=True)
+@tool(destructive=True, unattended=True)
 def cancel_schedule(actor: Actor, arguments: Named) -> OneSchedule:
     """End a schedule. Its results are kept."""
     return _one(actor, lifecycle.cancel(actor, arguments.name), "Cancelled.")
@@ -110,10 +102,10 @@ def preview_schedule(actor: Actor, arguments: Timed) -> answers.Preview:
     )
 
 
-def _is_for_another_agent(actor: Actor, task: Task) -> bool:
+def _is_for_another_agent(actor: Actor, name: str | None) -> bool:
     """Then this conversation is no place for it, unless the token allows no other."""
     here = actor.calling_session and actor.calling_session.agent
-    return bool(task.agent and here and not actor.session and task.agent.strip().lower() != here.name.lower())
+    return bool(name and here and not actor.session and name.strip().lower() != here.name.lower())
 
 
 def _one(actor: Actor, schedule: Schedule, done: str) -> OneSchedule:
@@ -121,6 +113,11 @@ def _one(actor: Actor, schedule: Schedule, done: str) -> OneSchedule:
     summary = Summary.of(actor, schedule, last, PROMPT_CHARACTERS)
     if schedule.status == Schedule.Status.PENDING:
         message = "It will not run until the user approves it in Meanwhile's inbox. Tell them so."
+    elif schedule.proposal:
+        message = (
+            f"It is {schedule.status}. A change to it ({', '.join(schedule.proposed_changes)}) is only "
+            "proposed, and takes effect if the user approves it in Meanwhile's inbox. Tell them so."
+        )
     elif summary.next_run_at:
         message = (
             f"{done} On {summary.next_run_at:%A %Y-%m-%d at %H:%M} the prompt goes to {summary.goes_to}."
@@ -132,7 +129,7 @@ def _one(actor: Actor, schedule: Schedule, done: str) -> OneSchedule:
 
 def _live_first(found: QuerySet[Schedule], start: int, end: int) -> list[Schedule]:
     """In two queries, since no index serves a sort by whether a schedule is live."""
-    newest = found.select_related("agent").order_by("-pk")
+    newest = found.select_related("agent", "revision").order_by("-pk")
     live = newest.filter(status__in=Schedule.LIVE)
     page = list(live[start:end])
     if len(page) < end - start:

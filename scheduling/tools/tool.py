@@ -32,6 +32,8 @@ class SchedulingTool:
     read_only: bool
     destructive: bool
     idempotent: bool
+    # Whether a turn that nobody watches is offered it.
+    unattended: bool
 
     @cached_property
     def input_schema(self) -> Json:
@@ -59,7 +61,7 @@ class SchedulingTool:
 
 
 def tool(
-    *, read_only: bool = False, destructive: bool = False, idempotent: bool = True
+    *, read_only: bool = False, destructive: bool = False, idempotent: bool = True, unattended: bool = False
 ) -> Callable[[Function], SchedulingTool]:
     def define(function: Function) -> SchedulingTool:
         hints = get_type_hints(function)
@@ -67,11 +69,12 @@ def tool(
             name=function.__name__,
             description=" ".join((inspect.getdoc(function) or "").split()),
             function=function,
-            arguments=hints["arguments"],
+            arguments=hints["arguments"].with_declared_fields(function.__name__),
             answer=hints["return"],
             read_only=read_only,
             destructive=destructive,
             idempotent=idempotent,
+            unattended=unattended,
         )
 
     return define

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import datetime
 
 from scheduling import spend
-from scheduling.models import Run, Schedule, bulk
+from scheduling.models import Reason, Run, Schedule, bulk
 from scheduling.models.run import STALLED_AFTER
 from scheduling.timing import Due, TimingError
 
 from . import schedule_status, slots, states
 from .outcome import Ending
-from .slots import Gap, Ledger
+from .slots import Gap
 
 
 def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collection[int] = ()) -> None:
@@ -20,15 +20,16 @@ def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collectio
 
     Raises TimingError, having written nothing, if one of them can't be evaluated.
     """
+    bulk.follow(schedules, "revision", ["stored"])
     dues = {schedule.pk: _due(schedule, now) for schedule in schedules}
     live, replaceable = _live_runs(dues)
-    broke = spend.exhausted(schedules, now)
+    spent = spend.exhausted(schedules, now)
     with_gaps = [
         s.pk
         for s in schedules
-        if dues[s.pk].missed or s.pk in live or s.pk in broke or s.max_lateness_seconds
+        if dues[s.pk].missed or s.pk in live or s.pk in spent or s.definition.max_lateness
     ]
-    book = Ledger(schedules, now, with_gaps=with_gaps)
+    batch = slots.Batch(schedules, now, with_gaps=with_gaps)
 
     for schedule in schedules:
         due, offset = dues[schedule.pk], schedule.offset
@@ -38,30 +39,28 @@ def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collectio
         busy = any(not _stalled(run, now, silent_workers) for run in going)
 
         gap = None
-        if schedule.pk in broke:
-            gap = Gap(Run.Status.SKIPPED, broke[schedule.pk])
+        if schedule.pk in spent:
+            gap = Gap(Run.Status.SKIPPED, Reason.BUDGET, spent[schedule.pk])
         elif (deadline := states.start_by(schedule, due_at)) and deadline < now:
             gap = slots.TOO_LATE
-        elif busy and (
-            schedule.overlap == Schedule.Overlap.SKIP or any(map(_unstarted_slot, live[schedule.pk]))
-        ):
+        elif busy and (schedule.definition.overlap == "skip" or any(map(_unstarted_slot, live[schedule.pk]))):
             gap = slots.OVERLAP
 
         if waiting and not gap:
-            book.displace(schedule, waiting)
+            batch.displace(schedule, waiting)
         if due.last_missed and schedule.next_run_at:
-            book.pass_over(
+            batch.pass_over(
                 schedule, slots.DOWNTIME, schedule.next_run_at, due.last_missed + offset, due.missed
             )
         if gap:
-            book.pass_over(schedule, gap, due_at, due_at, 1)
+            batch.pass_over(schedule, gap, due_at, due_at, 1)
         else:
-            book.queue(schedule, due_at, late=bool(due.missed or waiting), in_place_of=waiting)
+            batch.queue(schedule, due_at, late=bool(due.missed or waiting), in_place_of=waiting)
 
         schedule.last_slot = due.latest
-        schedule.next_run_at = due.next + offset if due.next and not schedule.is_used_up else None
+        schedule.next_run_at = due.next + offset if due.next and schedule.times_left != 0 else None
 
-    book.save()
+    batch.save()
     schedule_status.complete_spent(schedules)
 
 
@@ -76,20 +75,21 @@ def give_up(
     runs: Sequence[Run], schedules: Collection[Schedule], gaps: dict[int, Gap], now: datetime
 ) -> None:
     """End slots' runs that never started, with the gap given for each one's schedule. All are locked."""
-    book = Ledger(schedules, now, with_gaps=gaps)
+    bulk.follow(schedules, "revision", ["stored"])
+    batch = slots.Batch(schedules, now, with_gaps=gaps)
     for run in runs:
         assert run.schedule_id is not None
-        schedule = book.schedules[run.schedule_id]
-        book.give_up(schedule, run, gaps[schedule.pk])
+        schedule = batch.schedules[run.schedule_id]
+        batch.give_up(schedule, run, gaps[schedule.pk])
         schedule_status.rearm(schedule, now)
-    book.save()
+    batch.save()
     schedule_status.complete_spent(schedules)
 
 
 def _due(schedule: Schedule, now: datetime) -> Due:
     assert schedule.next_run_at is not None
     offset = schedule.offset
-    return schedule.timing.due(schedule.next_run_at - offset, now - offset)
+    return schedule.definition.timing.due(schedule.next_run_at - offset, now - offset)
 
 
 def _live_runs(schedule_ids: Collection[int]) -> tuple[dict[int | None, list[Run]], dict[int | None, Run]]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from django.utils import timezone
 
-from scheduling.models import Run
+from scheduling.models import Reason, Run
 from sessions_app.agents.protocol import Fault, Usage
 from sessions_app.models import Agent
 
@@ -27,42 +27,50 @@ class Ending(StrEnum):
     UNSENT = "unsent"  # It was claimed, but certainly never sent.
 
 
+REASONS: dict[Ending | Fault, Reason] = {
+    Fault.TEMPORARY: Reason.TEMPORARY,
+    Fault.LIMIT: Reason.LIMIT,
+    Fault.UNKNOWN: Reason.UNKNOWN,
+    Fault.RUN_FAILED: Reason.RUN_FAILED,
+    Fault.MISCONFIGURED: Reason.MISCONFIGURED,
+    Ending.CANCELLED: Reason.STOPPED,
+    Ending.LOST: Reason.WORKER_DIED,
+    Ending.RELEASED: Reason.WORKER_SHUT_DOWN,
+    Ending.UNSENT: Reason.UNSENT,
+}
+
+
 @dataclass(slots=True)
 class Outcome:
     run: Run
     kind: Ending | Fault
-    reason: str = ""
+    # What went wrong, in words.
+    error: str = ""
     text: str = ""
     usage: Usage | None = None
     retry_after: float | None = None
+    cut_off: bool = False
     at: datetime = field(default_factory=timezone.now)
 
 
-def apply(outcome: Outcome, agent: Agent | None) -> None:
-    """Close the run's attempt, and finish the run or set the time of its next attempt."""
-    run, kind, reason, now = outcome.run, outcome.kind, outcome.reason, outcome.at
-    attempt = run.attempt(kind, "" if kind == Ending.SUCCEEDED else reason, now)
-    run.past_attempts = [*run.past_attempts, attempt]
-    unknown = kind in {Fault.UNKNOWN, Ending.LOST, Ending.RELEASED}
+def close_attempt(outcome: Outcome, agent: Agent | None) -> None:
+    """End the run, or set the time of its next attempt."""
+    run, kind, error, now = outcome.run, outcome.kind, outcome.error, outcome.at
+    run.past_attempts = [*run.past_attempts, run.attempt(kind, error, now)]
 
     if kind == Ending.SUCCEEDED:
-        states.finish(run, Run.Status.SUCCEEDED, reason, now)
+        states.end(run, Run.Status.SUCCEEDED, now, Reason.CUT_OFF if outcome.cut_off else None)
     elif run.cancel_requested:
-        states.finish(run, Run.Status.CANCELLED, "It was cancelled while it ran.", now)
-    elif unknown and not _safe_to_repeat(run, agent):
-        states.finish(
-            run, Run.Status.INTERRUPTED, f"{reason} The agent may have acted, so it was not repeated.", now
-        )
+        states.end(run, Run.Status.CANCELLED, now, Reason.STOPPED)
+    elif kind in {Fault.UNKNOWN, Ending.LOST, Ending.RELEASED} and not _safe_to_repeat(run, agent):
+        states.end(run, Run.Status.INTERRUPTED, now, Reason.UNSAFE_TO_REPEAT, error)
     elif run.count_attempts(Ending.LOST) > LOSSES_ALLOWED:
-        states.finish(
-            run, Run.Status.FAILED, "Three workers died while running it; it may be the cause.", now
-        )
+        states.end(run, Run.Status.FAILED, now, Reason.KILLS_WORKERS)
     elif run.last_attempt or (wait := _wait(outcome)) is None:
-        states.finish(
-            run, Run.Status.INTERRUPTED if isinstance(kind, Ending) else Run.Status.FAILED, reason, now
-        )
+        status = Run.Status.INTERRUPTED if isinstance(kind, Ending) else Run.Status.FAILED
+        states.end(run, status, now, REASONS[kind], error)
     else:
-        states.retry(run, reason, now + wait)
+        states.retry(run, now + wait, REASONS[kind], error)
 
 
 def limit_wait(outcome: Outcome) -> timedelta:
@@ -86,13 +94,13 @@ def _wait(outcome: Outcome) -> timedelta | None:
             return wait if _age(outcome) + wait < LONGEST_WAIT else None
         case Fault.TEMPORARY | Fault.UNKNOWN:
             used = run.count_attempts(Fault.TEMPORARY, Fault.UNKNOWN)
-            if used < run.retry_policy["attempts"]:
+            if used < run.definition.retry["attempts"]:
                 return _at_least(outcome.retry_after or 0, _backoff(run, used))
     return None
 
 
 def _backoff(run: Run, failures: int) -> timedelta:
-    policy = run.retry_policy
+    policy = run.definition.retry
     doubled = policy["base_seconds"] * 2 ** min(failures - 1, 30)
     return timedelta(seconds=min(doubled, policy["max_seconds"]) * random.uniform(0.8, 1))
 
@@ -108,5 +116,4 @@ def _age(outcome: Outcome) -> timedelta:
 def _safe_to_repeat(run: Run, agent: Agent | None) -> bool:
     if agent is None:
         return False
-    untouched = agent.kind == Agent.Kind.CHAT and not run.tool_started
-    return agent.idempotent or agent.kind == Agent.Kind.OPENCODE or untouched
+    return agent.idempotent or agent.can.ignores_repeats or (agent.can.reports_tools and not run.tool_started)

@@ -6,26 +6,15 @@ from typing import NamedTuple
 
 from django.db.models import F
 
-from scheduling.models import Result, Run, Schedule, bulk
+from scheduling.models import Reason, Result, Run, Schedule, bulk
 
-from . import states
-from .report import lock_owners, report, result_of
+from . import results, states
 
 PROGRESS = ["next_run_at", "last_slot", "last_number", "times_used"]
 REWRITTEN = [
     *states.COLUMNS,
-    *[
-        "session",
-        "agent",
-        "number",
-        "message_id",
-        "prompt",
-        "terms",
-        "slots",
-        "late",
-        "due_at",
-        "last_due_at",
-    ],
+    *("session", "agent", "number", "message_id", "revision", "data"),
+    *("slots", "late", "due_at", "last_due_at"),
 ]
 
 
@@ -33,16 +22,17 @@ class Gap(NamedTuple):
     """Why slots have no run."""
 
     status: str
-    reason: str
+    reason: Reason
+    detail: str = ""
 
 
-DOWNTIME = Gap(Run.Status.MISSED, "Meanwhile was down, switched off or behind.")
-UNSTARTED = Gap(Run.Status.MISSED, "No worker, session or agent was free before the next slot.")
-TOO_LATE = Gap(Run.Status.MISSED, "It could not start within max_lateness.")
-OVERLAP = Gap(Run.Status.SKIPPED, "The last run was still going.")
+DOWNTIME = Gap(Run.Status.MISSED, Reason.DOWNTIME)
+NOT_STARTED = Gap(Run.Status.MISSED, Reason.NOT_STARTED)
+TOO_LATE = Gap(Run.Status.MISSED, Reason.TOO_LATE)
+OVERLAP = Gap(Run.Status.SKIPPED, Reason.OVERLAP)
 
 
-class Ledger:
+class Batch:
     """Collects locked schedules' rows, folds neighbours that have one reason, and saves them at once."""
 
     def __init__(self, schedules: Collection[Schedule], now: datetime, *, with_gaps: Collection[int]) -> None:
@@ -78,15 +68,15 @@ class Ledger:
 
     def displace(self, schedule: Schedule, run: Run) -> None:
         """Count the slot of a run that never started as missed. Its row is then free for a newer slot."""
-        if not self._fold(schedule, run, UNSTARTED):
-            self._open(schedule, run.number, UNSTARTED, run.due_at, run.due_at, 1)
+        if not self._fold(schedule, run, NOT_STARTED):
+            self._open(schedule, run.number, NOT_STARTED, run.due_at, run.due_at, 1)
 
     def give_up(self, schedule: Schedule, run: Run, gap: Gap) -> None:
         """End a slot's run that never started."""
         if self._fold(schedule, run, gap):
             self.folded_away.append(run.pk)
         else:
-            states.finish(run, gap.status, gap.reason, self.now)
+            states.end(run, gap.status, self.now, gap.reason, gap.detail)
             self.changed[run.pk] = self.gaps[schedule.pk, run.number] = run
             self.to_report[schedule.pk, run.number] = run
 
@@ -96,13 +86,13 @@ class Ledger:
         bulk.update(self.changed.values(), REWRITTEN)
         # A row that grew is told afresh, as the owner may have read its result when it stood for fewer slots.
         if grown := [row.pk for row in self.to_report.values() if row.pk]:
-            # Owners first, as in `report`: deleting results locks their tallies.
-            lock_owners(row.owner_id for row in self.to_report.values())
+            # Owners first, as in `results.add`: deleting results locks their tallies.
+            results.lock_owners(row.owner_id for row in self.to_report.values())
             Result.objects.filter(run__in=grown).delete()
         Run.objects.bulk_create(self.new_gaps)
         bulk.insert(self.new_runs)
         bulk.update(self.schedules.values(), PROGRESS)
-        report([result_of(row) for row in self.to_report.values()], self.schedules)
+        results.add([results.of(row) for row in self.to_report.values()], self.schedules)
 
     def _fold(self, schedule: Schedule, run: Run, gap: Gap) -> bool:
         states.give_back(schedule, run)
@@ -113,7 +103,10 @@ class Ledger:
 
     def _extend(self, schedule: Schedule, number: int, gap: Gap, last: datetime, slots: int) -> bool:
         row = self.gaps.get((schedule.pk, number))
-        if row is None or (row.status, row.reason) != gap:
+        if row is None or row.reason_code != gap.reason:
+            return False
+        # A budget that was raised and then spent again is told again.
+        if gap.reason == Reason.BUDGET and row.revision_id != schedule.revision_id:
             return False
         row.slots += slots
         row.last_due_at, row.finished_at = last, self.now
@@ -126,19 +119,10 @@ class Ledger:
     def _open(
         self, schedule: Schedule, number: int, gap: Gap, first: datetime, last: datetime, slots: int
     ) -> None:
-        row = Run(
-            owner_id=schedule.owner_id,
-            schedule_id=schedule.pk,
-            session_id=schedule.session_id,
-            agent_id=schedule.agent_id,
-            number=number,
-            trigger=Run.Trigger.SLOT,
-            terms={"id": schedule.uid, "name": schedule.name, "zone": schedule.zone},
-            slots=slots,
-            due_at=first,
-            last_due_at=last,
+        row = states.new_row(
+            schedule, number, trigger=Run.Trigger.SLOT, slots=slots, due_at=first, last_due_at=last
         )
-        states.finish(row, gap.status, gap.reason, self.now)
+        states.end(row, gap.status, self.now, gap.reason, gap.detail)
         self.gaps[schedule.pk, number] = row
         self.new_gaps.append(row)
         if gap != OVERLAP:

@@ -2,11 +2,14 @@
 
 from datetime import datetime, timedelta
 
-from scheduling.models import Run, Schedule, bulk
+from scheduling.models import Reason, Run, Schedule, bulk
 from scheduling.models.run import LATE_AFTER
-from scheduling.signals import Happening
+from scheduling.signals import Announcement
 
-COLUMNS = ["status", "reason", "ready_at", "start_by", "finished_at", "worker", "attempt_started_at"]
+COLUMNS = [
+    *("status", "reason_code", "reason", "ready_at", "start_by"),
+    *("finished_at", "worker", "attempt_started_at"),
+]
 
 
 def next_number(schedule: Schedule) -> int:
@@ -14,21 +17,28 @@ def next_number(schedule: Schedule) -> int:
     return schedule.last_number
 
 
-def queue(schedule: Schedule, trigger: str, due_at: datetime) -> Run:
-    """A schedule's next run, with its own copy of the prompt."""
-    number = next_number(schedule)
-    is_slot = trigger == Run.Trigger.SLOT
+def new_row(schedule: Schedule, number: int, **columns: object) -> Run:
+    """A run, or a row for slots that had none. It points at the schedule's present revision."""
     return bulk.new(
         Run,
         owner_id=schedule.owner_id,
         schedule_id=schedule.pk,
+        revision_id=schedule.revision_id,
         session_id=schedule.session_id,
         agent_id=schedule.agent_id,
         number=number,
+        **columns,
+    )
+
+
+def queue(schedule: Schedule, trigger: str, due_at: datetime) -> Run:
+    number = next_number(schedule)
+    is_slot = trigger == Run.Trigger.SLOT
+    return new_row(
+        schedule,
+        number,
         trigger=trigger,
         message_id=f"msg_{schedule.uid}_{number}",
-        prompt=schedule.prompt,
-        terms=schedule.terms(),
         slots=int(is_slot),
         due_at=due_at,
         ready_at=due_at,
@@ -37,7 +47,7 @@ def queue(schedule: Schedule, trigger: str, due_at: datetime) -> Run:
 
 
 def start_by(schedule: Schedule, due_at: datetime) -> datetime | None:
-    seconds = schedule.max_lateness_seconds
+    seconds = schedule.definition.max_lateness
     return due_at + timedelta(seconds=seconds) if seconds else None
 
 
@@ -45,18 +55,20 @@ def start(run: Run, worker_id: int, now: datetime) -> None:
     if run.started_at is None:
         run.started_at = now
         run.late = run.late or now - run.due_at >= LATE_AFTER
-    run.status, run.reason = Run.Status.RUNNING, ""
+    run.status, run.reason_code, run.reason = Run.Status.RUNNING, "", ""
     run.worker_id, run.attempt_started_at = worker_id, now
     run.ready_at = run.start_by = None
 
 
-def retry(run: Run, reason: str, at: datetime) -> None:
-    run.status, run.reason, run.ready_at = Run.Status.RETRYING, reason, at
+def retry(run: Run, at: datetime, reason: Reason, detail: str) -> None:
+    run.status, run.ready_at = Run.Status.RETRYING, at
+    run.reason_code, run.reason = reason, reason.sentence(detail)
     run.worker_id = run.attempt_started_at = None
 
 
-def finish(run: Run, status: str, reason: str, now: datetime) -> None:
-    run.status, run.reason, run.finished_at = status, reason, now
+def end(run: Run, status: str, now: datetime, reason: Reason | None, detail: str = "") -> None:
+    run.status, run.finished_at = status, now
+    run.reason_code, run.reason = (reason, reason.sentence(detail)) if reason else ("", "")
     run.worker_id = run.attempt_started_at = run.ready_at = run.start_by = None
 
 
@@ -66,5 +78,6 @@ def give_back(schedule: Schedule, run: Run) -> None:
         schedule.times_used = max(schedule.times_used - 1, 0)
 
 
-def happening(kind: str, run: Run) -> Happening:
-    return Happening(kind, run.terms["id"], run.terms["name"], run.pk, run.reason)
+def announcement(kind: str, run: Run) -> Announcement:
+    _, schedule_uid, _ = run.message_id.split("_")
+    return Announcement(kind, schedule_uid, run.definition.name, run.pk, run.reason)

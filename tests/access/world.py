@@ -85,4 +85,6 @@ class World:
 
     def is_approved(self):
         asked = Schedule.objects.filter(name=self.names["pending"])
-        return asked.filter(Q(status="active") | Q(is_approved=True) | Q(runs__isnull=False)).exists()
+        return asked.filter(
+            Q(status="active") | Q(revision__status="current") | Q(runs__isnull=False)
+        ).exists()

@@ -15,8 +15,15 @@ def notified(actor, make_schedule):
     """A schedule of the administrator's, and another user, who both name two shared channels."""
     for name in NOTIFY["channels"]:
         channels.create(actor, {"name": name, "url": URL, "shared": True})
-    rows = make_schedule(notify=NOTIFY), account.update(Actor.person(UserFactory()), {"notify": NOTIFY})
-    return lambda: [type(row).objects.get(pk=row.pk).notify["channels"] for row in rows]
+    schedule = make_schedule(notify=NOTIFY)
+    other = account.update(Actor.person(UserFactory()), {"notify": NOTIFY})
+
+    def channels_of_both():
+        schedule.refresh_from_db()
+        other.refresh_from_db()
+        return [schedule.definition.notify["channels"], other.notify["channels"]]
+
+    return channels_of_both
 
 
 def test_a_channels_url_is_sealed(actor):

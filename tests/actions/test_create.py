@@ -106,7 +106,11 @@ def test_input_is_read_as_people_type_it(make_schedule):
         session="Per-Run",
     )
     assert (schedule.name, len(schedule.title), schedule.agent.name) == ("my job", 200, "hook")
-    assert (schedule.overlap, schedule.zone, schedule.session_mode) == ("queue", "Europe/Berlin", "per_run")
+    assert tuple(schedule.public[name] for name in ("overlap", "timezone", "session")) == (
+        "queue",
+        "Europe/Berlin",
+        "per_run",
+    )
 
 
 def test_the_agent_is_the_sessions_else_the_default_and_never_silently_reminder(make_schedule, user, agent):
@@ -146,4 +150,4 @@ def test_a_dollar_budget_needs_a_cost_for_every_run(make_schedule, user, engine,
     engine.deliver(usage=Usage(1, 1, 0.01))
     with pytest.raises(Invalid, match="fresh session"):
         make_schedule(**coder, **budget)
-    assert make_schedule(session="per_run", **coder, **budget).budget["usd"] == 1
+    assert make_schedule(session="per_run", **coder, **budget).definition.budget["usd"] == 1

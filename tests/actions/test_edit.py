@@ -2,13 +2,13 @@ from datetime import timedelta
 
 import pytest
 
-from scheduling.actions import definition, runs
+from scheduling.actions import runs
 from scheduling.actions.schedules import lifecycle
 from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from sessions_app.errors import Conflict, Invalid
 from tests.factories import AgentFactory
-from tests.fixtures import START, history
+from tests.fixtures import START, history, spoil
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -19,7 +19,7 @@ def test_what_was_read_can_be_sent_back(make_schedule, actor, engine, clock, whe
     clock.shift(100)
     engine.deliver()
     before = Schedule.objects.values().get()
-    update(actor, schedule.name, definition.of(schedule) | {"status": before["status"], "run_count": 7})
+    update(actor, schedule.name, schedule.public | {"status": before["status"], "run_count": 7})
     assert Schedule.objects.values().get() == before
 
 
@@ -38,11 +38,11 @@ def test_an_edit_keeps_the_phase_and_is_logged(make_schedule, actor, clock):
 def test_a_one_shot_becomes_repeating_and_back_with_nothing_left(make_schedule, actor, engine, clock):
     schedule = make_schedule("in 5 minutes")
     repeating = update(actor, schedule.name, {"when": "every 1h", "ends": {"times": 5}})
-    assert (repeating.kind, repeating.ends_at, repeating.times) == ("interval", None, 5)
+    assert (repeating.kind, repeating.ends_at, repeating.times_left) == ("interval", None, 5)
     clock.shift(300)
     assert engine.deliver() == []
-    once = update(actor, schedule.name, definition.of(repeating) | {"when": "in 2 hours"})
-    assert (once.kind, once.times, definition.of(once)["ends"]) == ("once", None, None)
+    once = update(actor, schedule.name, repeating.public | {"when": "in 2 hours"})
+    assert (once.kind, once.times_left, once.public["ends"]) == ("once", None, None)
     clock.shift(timedelta(days=1))
     engine.deliver()
     assert history(schedule) == [("succeeded", 1)]
@@ -70,7 +70,7 @@ def test_more_times_reopen_a_schedule_that_used_them_up(make_schedule, actor, en
 
 def test_a_stale_copy_sent_back_does_not_run_its_times_again(make_schedule, actor, engine, clock):
     schedule = make_schedule("every 1m", ends={"times": 1})
-    copy = definition.of(schedule) | {"status": "active"}
+    copy = schedule.public | {"status": "active"}
     clock.shift(60)
     engine.deliver()
     with pytest.raises(Invalid, match="is completed"):
@@ -121,7 +121,7 @@ def test_an_edit_fires_nothing_while_switched_off(make_schedule, actor, engine, 
     assert history(schedule) == []
 
     settings.MEANWHILE_SCHEDULES = True
-    assert [run.prompt for run in engine.deliver()] == ["New"]
+    assert [run.definition.prompt for run in engine.deliver()] == ["New"]
 
 
 def test_slots_that_pass_while_paused_are_not_due(make_schedule, actor, engine, clock):
@@ -149,10 +149,10 @@ def test_a_schedule_whose_time_ran_out_while_paused_expires(make_schedule, actor
 
 def test_a_prompt_longer_than_todays_limit_still_fires_and_can_be_paused(make_schedule, actor, engine, clock):
     schedule = make_schedule("every 1m")
-    Schedule.objects.update(prompt="x" * 20_000)
+    spoil(schedule, prompt="x" * 20_000)
     clock.shift(60)
-    assert len(engine.deliver()[0].prompt) == 20_000
-    sent_back = definition.of(Schedule.objects.get())
+    assert len(engine.deliver()[0].definition.prompt) == 20_000
+    sent_back = Schedule.objects.get().public
     assert update(actor, schedule.name, sent_back | {"status": "paused"}).status == "paused"
 
 

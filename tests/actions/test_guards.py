@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from scheduling.actions import runs
-from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules import lifecycle, proposals
 from scheduling.actions.schedules.edit import update
 from scheduling.actions.sessions import post_message
 from scheduling.models import Run, Schedule
@@ -133,7 +133,7 @@ def test_a_pending_schedule_runs_only_once_a_person_approves(make_schedule, guar
         for act in (runs.run_now, lifecycle.resume, lifecycle.pause):
             with pytest.raises(Conflict, match="waiting for a person"):
                 act(who, "a")
-    lifecycle.approve(actor, "a")
+    proposals.approve(actor, "a")
     clock.shift(600)
     assert len(engine.start()) == 1
 
@@ -149,7 +149,7 @@ def test_no_kind_of_agent_approves(make_schedule, user, guarded, bot):
         Actor(user, Via.REST, session=session),
     ):
         with pytest.raises(Forbidden):
-            lifecycle.approve(who, "a")
+            proposals.approve(who, "a")
 
 
 @pytest.mark.parametrize(
@@ -157,12 +157,12 @@ def test_no_kind_of_agent_approves(make_schedule, user, guarded, bot):
 )
 def test_an_approval_covers_one_version(make_schedule, guarded, bot, actor, engine, edit):
     read = make_schedule(name="a", by=guarded)
-    lifecycle.approve(actor, "a", read.version)
+    proposals.approve(actor, "a", read.version)
     runs.run_now(actor, "a")
     assert update(bot, "a", edit | {"status": "active"}).status == "pending"
     assert engine.claim() == []
     with pytest.raises(Conflict, match="has changed"):
-        lifecycle.approve(actor, "a", read.version)
+        proposals.approve(actor, "a", read.version)
 
 
 def test_a_rejected_schedule_comes_back_only_for_approval(make_schedule, guarded, bot, actor):

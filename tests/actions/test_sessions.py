@@ -1,7 +1,7 @@
 import pytest
 
 from scheduling.actions import runs, sessions
-from scheduling.engine.turn import prepare
+from scheduling.engine.attempt import prepare
 from sessions_app import access
 from sessions_app.access import Actor, Via
 from sessions_app.conversation import HISTORY_MESSAGES
@@ -36,8 +36,8 @@ def test_the_agent_has_the_scheduled_turn_in_its_history_when_the_user_answers(
     for text in ("Tell me more", "And then?"):
         sessions.post_message(actor, session.pk, {"text": text})
     engine.answer(scheduled, "Rates rose.")
-    [call] = prepare(engine.claim())
-    assert (call.run.prompt, call.history) == (
+    [call] = prepare(engine.claim(), None)
+    assert (call.run.definition.prompt, call.history) == (
         "Tell me more",
         [("user", "Any news?"), ("assistant", "Rates rose.")],
     )
@@ -48,7 +48,7 @@ def test_history_stays_level_however_long_the_session(session, make_schedule, en
     for number in range(40):
         clock.shift(300)
         started = engine.start()
-        [call] = prepare(started)
+        [call] = prepare(started, None)
         assert len(call.history) == min(2 * number, HISTORY_MESSAGES)
         engine.answer(started, f"Answer {number}")
     assert call.history[-1] == ("assistant", "Answer 38")
@@ -57,7 +57,7 @@ def test_history_stays_level_however_long_the_session(session, make_schedule, en
 def test_a_failed_typed_turn_can_be_retried(actor, session, engine):
     sessions.post_message(actor, session.pk, {"text": "Hello"})
     [failed] = engine.deliver("")
-    assert runs.retry(actor, failed.pk).prompt == "Hello"
+    assert runs.retry(actor, failed.pk).definition.prompt == "Hello"
     assert len(engine.deliver()) == 1
 
 
@@ -79,7 +79,7 @@ def test_a_new_session_opens_with_the_digest_and_its_agent_gets_only_its_own_par
     assert "Salaries" not in session.briefing
     assert not access.messages(Actor(user, Via.REST, agent=chat), session).exists()
     sessions.post_message(actor, session.pk, {"text": "What did you find?"})
-    assert not prepare(engine.claim())[0].history
+    assert not prepare(engine.claim(), None)[0].history
 
 
 def test_history_is_whole_however_many_messages_wait(actor, session, engine):
@@ -87,4 +87,4 @@ def test_history_is_whole_however_many_messages_wait(actor, session, engine):
     engine.deliver("Hi.")
     for number in range(60):
         sessions.post_message(actor, session.pk, {"text": f"Question {number}"})
-    assert prepare(engine.claim())[0].history == [("user", "Hello"), ("assistant", "Hi.")]
+    assert prepare(engine.claim(), None)[0].history == [("user", "Hello"), ("assistant", "Hi.")]

@@ -66,7 +66,7 @@ def test_a_mistake_gets_a_helpful_reply(say, text, told):
 
 @pytest.mark.parametrize("text", ["Please /schedule 15m this", "/scheduled jobs?", "/schedule.txt is empty"])
 def test_other_text_goes_to_the_agent(actor, session, text):
-    assert post_message(actor, session.pk, {"text": text}).run.prompt == text
+    assert post_message(actor, session.pk, {"text": text}).run.definition.prompt == text
 
 
 def test_list_and_off_touch_only_this_sessions_schedules(say, make_schedule):
@@ -103,15 +103,15 @@ def test_the_exchange_takes_its_place_among_the_turns(say, actor, session, engin
 def test_neither_a_scheduled_prompt_nor_a_reply_is_a_command(say, engine, clock):
     say("/schedule 15m: /schedule off")
     clock.shift(900)
-    assert [run.prompt for run in engine.deliver("/schedule 1m More")] == ["/schedule off"]
+    assert [run.definition.prompt for run in engine.deliver("/schedule 1m More")] == ["/schedule off"]
     assert list(statuses().values()) == ["active"]
 
 
-def test_an_agent_that_types_it_meets_the_caps_and_approval(say, user, session):
-    bridge = Actor(user, Via.REST, session=session, require_approval=True)
+def test_an_agent_that_types_it_meets_the_caps(say, user, session):
+    bridge = Actor(user, Via.REST, session=session)
     assert "at most every" in say("/schedule 5s Ping", by=bridge)
-    assert "waiting for approval" in say("/schedule 5m Ping", by=bridge)
-    assert statuses() == {"ping": "pending"}
+    assert "Scheduled" in say("/schedule 5m Ping", by=bridge)
+    assert Schedule.objects.get().origin == "agent"
 
 
 def test_it_says_when_schedules_are_switched_off(say, settings):

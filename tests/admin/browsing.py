@@ -49,15 +49,19 @@ class Admin(Client):
     def open(self, row):
         return self.get(address(row, "change", row.pk))
 
+    def open_form(self, row):
+        page = self.open(row)
+        return self.get(page.context["links"]["Edit"]) if "Edit" in page.context["links"] else page
+
     def submit(self, page, **typed):
         response = self.post(page.wsgi_request.get_full_path(), Form(page).values | typed)
         return self.get(response.url) if response.status_code == 302 else response
 
-    def add(self, model, **typed):
-        return self.submit(self.get(address(model, "add")), **typed)
+    def add(self, model, owner="", **typed):
+        return self.submit(self.get(address(model, "add"), {"owner": owner} if owner else {}), **typed)
 
     def edit(self, row, **typed):
-        return self.submit(self.open(row), **typed)
+        return self.submit(self.open_form(row), **typed)
 
     def choose(self, action, *rows, **more):
         chosen = {"action": action, "index": 0, "_selected_action": [row.pk for row in rows], **more}
@@ -74,7 +78,8 @@ def told(page):
 
 
 def errors(page):
-    return {name: " ".join(texts) for name, texts in page.context["adminform"].form.errors.items()}
+    form = page.context["adminform"].form if "adminform" in page.context else page.context["form"]
+    return {name: " ".join(texts) for name, texts in form.errors.items()}
 
 
 def text(page):

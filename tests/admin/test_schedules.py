@@ -1,12 +1,12 @@
 import pytest
 
-from scheduling.actions import definition
 from scheduling.actions.schedules import edit, lifecycle
 from scheduling.admin import acting
 from scheduling.admin.columns import address
 from scheduling.models import Result, Run, Schedule
 from sessions_app.access import Actor, Via
 from tests.admin.browsing import errors, text, told
+from tests.fixtures import spoil
 
 
 def last_change(schedule):
@@ -93,11 +93,11 @@ def test_runs_are_retried_and_cancelled_and_results_marked(admin, schedule, engi
 
 
 def test_a_schedule_is_added_for_any_user_from_a_prompt_and_a_time(admin, bea):
-    admin.add(Schedule, owner=bea.pk, prompt="Read the news", when="Daily at 9am")
+    admin.add(Schedule, owner="Bea", prompt="Read the news", when="Daily at 9am")
     made = Schedule.objects.get()
     assert (made.owner, made.name, made.next_run_at.hour) == (bea, "read_the_news", 9)
     assert last_change(made) == ("active", "created", "admin, by admin")
-    again = admin.add(Schedule, owner=bea.pk, prompt="Read the news", when="daily at 9am")
+    again = admin.add(Schedule, owner="Bea", prompt="Read the news", when="daily at 9am")
     assert "already has this very schedule" in errors(again)["__all__"]
 
 
@@ -106,15 +106,14 @@ def test_a_schedule_is_added_for_any_user_from_a_prompt_and_a_time(admin, bea):
     [
         ("when", "yesterday at 9am", ""),
         ("when", "", ""),
-        ("when", '{"every":', "not JSON"),
-        ("prompt", "", "blank"),
+        ("prompt", "", "required"),
         ("name", "a/b", "no '/'"),
         ("timezone", "Mars/Olympus", "Mars"),
         ("inputs", "[" * 5000, "not JSON"),
-        ("budget", '{"per": "day"}', "Give tokens"),
-        ("retry", "[]", "dictionary"),
-        ("notify", '{"channels": ["nope"]}', "no channel called"),
-        ("session", "999", "no session"),
+        ("budget_tokens", "many", "integer"),
+        ("retry_attempts", "0", "greater than"),
+        ("notify_channels", "nope", "not one of"),
+        ("session", "999", "not one of"),
     ],
     ids=lambda value: value[:12],
 )
@@ -129,8 +128,8 @@ def test_a_refusal_is_shown_beside_its_field_and_keeps_what_was_typed(admin, sch
 def test_an_agent_that_the_owner_may_not_use_is_refused(admin, schedule, agent):
     agent.shared = False
     agent.save()
-    page = admin.add(Schedule, owner=schedule.owner_id, prompt="Hi", when="every 1h", agent=agent.pk)
-    assert "no agent called 'hook'" in errors(page)["agent"]
+    page = admin.add(Schedule, owner="bea", prompt="Hi", when="every 1h", agent=agent.name)
+    assert "hook is not one of" in errors(page)["agent"]
 
 
 @pytest.mark.parametrize("when", ["every 10m", {"every": "2h"}, "in 2 hours"])
@@ -144,30 +143,30 @@ def test_saving_an_untouched_form_changes_nothing(admin, make_schedule, clock, w
 
 def test_an_edit_keeps_the_end_and_what_others_changed_meanwhile(admin, actor, make_schedule):
     schedule = make_schedule(ends={"times": 3}, jitter="1m")
-    page = admin.open(schedule)
+    page = admin.open_form(schedule)
     edit.update(actor, schedule.name, {"prompt": "Newer"})
     admin.submit(page, when="every 1h", name="hourly", jitter="")
     assert last_change(schedule) == ("active", "edited", "admin, by admin")
-    now = definition.of(schedule)
+    now = schedule.public
     assert [now[name] for name in ["name", "prompt", "ends", "jitter"]] == [
         "hourly",
         "Newer",
         {"times": 3},
         None,
     ]
-    assert schedule.phrase == "every 1h"
+    assert schedule.definition.phrase == "every 1h"
 
 
 def test_a_new_time_reopens_a_finished_schedule(admin, schedule):
     admin.act("cancel", schedule)
     admin.edit(schedule, title="Still over")
     assert last_change(schedule)[0] == "cancelled"
-    admin.edit(schedule, when="every 10m")
+    admin.edit(schedule, when="every 15m")
     assert last_change(schedule)[:2] == ("active", "reopened")
 
 
 def test_a_schedule_whose_timing_cannot_be_read_is_listed_and_can_be_mended(admin, schedule):
-    Schedule.objects.update(rule={"zone": "Gone/Away"})
+    spoil(schedule, timing={"zone": "Gone/Away"})
     assert "can't be read" in text(admin.list(Schedule))
     admin.edit(schedule, when="every 5m")
-    assert Schedule.objects.get().readable_timing
+    assert Schedule.objects.get().definition.readable_timing

@@ -6,6 +6,7 @@ import pytest
 
 from scheduling.models import Channel, Notification, Schedule
 from sessions_app.agents.protocol import Usage
+from tests.fixtures import spoil
 
 CASES = json.loads((Path(__file__).parents[1] / "timing" / "cases.json").read_text())
 
@@ -106,7 +107,7 @@ def test_a_bad_filter_is_refused_by_name(api, name, value):
 
 def test_a_row_that_cannot_be_read_does_not_break_the_list(api):
     api.schedule("broken")
-    Schedule.objects.update(rule={"cron": "nonsense"})
+    spoil(Schedule.objects.get(), timing={"cron": "nonsense"})
 
     assert api.get("/api/schedules")["schedules"][0]["when"] is None
 

@@ -108,7 +108,7 @@ def _play(engine, clock, now):
         clock.move_to(first.next_run_at)
         for run in engine.start():
             clock.shift(timedelta(seconds=dice.uniform(6, 20)))
-            name, age = run.terms["name"], now - run.due_at
+            name, age = run.definition.name, now - run.due_at
             if name == "backups" and age < timedelta(days=1):
                 engine.fail([run], Fault.RUN_FAILED, "The snapshot could not be restored: the disk is full.")
             elif name == "errors" and run.number in {9, 27}:

@@ -9,7 +9,7 @@ from scheduling.models import Result, Run, Schedule
 from sessions_app.agents.protocol import Fault
 from sessions_app.models import Message
 from tests.factories import SessionFactory
-from tests.fixtures import START, history
+from tests.fixtures import START, history, spoil
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -151,7 +151,7 @@ def test_per_run_gives_each_run_a_fresh_session(make_schedule, engine, clock):
 @pytest.mark.parametrize("damage", [lambda rule: {**rule, "zone": "Mars/Olympus"}, lambda rule: ["nonsense"]])
 def test_a_row_that_cannot_be_evaluated_is_paused_and_the_rest_fire(make_schedule, engine, clock, damage):
     schedules = [make_schedule("0 * * * *", name=f"s{number}") for number in range(5)]
-    Schedule.objects.filter(name="s2").update(rule=damage(schedules[2].rule))
+    spoil(schedules[2], timing=damage(schedules[2].revision.stored["timing"]))
     clock.shift(3600)
     assert len(engine.deliver()) == 4
     assert history(schedules[2]) == [("missed", 1)]

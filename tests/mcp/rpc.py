@@ -14,7 +14,7 @@ class Rpc:
 
     @classmethod
     def of(cls, user, **scope):
-        return cls(Token.objects.issue(user=user, **scope)[1])
+        return cls(Token.objects.issue(user=user, for_agent=True, **scope)[1])
 
     def post(self, method, params=None):
         body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from scheduling.models import Run, Schedule, bulk
+from scheduling.models import Revision, Run, Schedule, bulk
 
 TEXTS = ["", "12", "null", '{"a": 1}', "2027-01-06T19:00:00+00:00", "%s \\ ' \" \n 🙂"]
 
@@ -12,8 +12,8 @@ def columns(row):
 
 
 def test_a_new_row_is_what_the_constructor_makes(clock):
-    first, second = (bulk.new(Run, prompt="Hello") for _ in range(2))
-    assert columns(first) == columns(Run(prompt="Hello"))
+    first, second = (bulk.new(Run, reason="Hello") for _ in range(2))
+    assert columns(first) == columns(Run(reason="Hello"))
     assert first.past_attempts is not second.past_attempts
 
 
@@ -27,7 +27,6 @@ def test_rows_agree_with_the_orms_in_both_directions(make_schedule, clock, text,
         "next_run_at": due,
         "fingerprint": -(2**63),
         "halted": True,
-        "expect": {"a": text},
     }
 
     copy = bulk.changed(stored, changes)
@@ -38,6 +37,27 @@ def test_rows_agree_with_the_orms_in_both_directions(make_schedule, clock, text,
     assert columns(rows[0]) == columns(copy)
     assert columns(rows[1]) == columns(copy) | {"id": rows[1].pk, "key": "other"}
     assert list(map(columns, bulk.read(rows))) == list(map(columns, rows))
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_json_agrees_with_the_orms_in_both_directions(make_schedule, text):
+    revisions = [make_schedule(name=name).revision for name in "ab"]
+    copies = [
+        bulk.changed(row, {"stored": {"text": text, "numbers": [row.pk, 0.1, None]}}) for row in revisions
+    ]
+    bulk.update(copies, ["stored"])
+    rows = Revision.objects.order_by("pk")
+    assert list(map(columns, bulk.read(rows))) == list(map(columns, rows)) == list(map(columns, copies))
+
+
+def test_a_relation_is_followed_in_one_query(make_schedule, django_assert_num_queries):
+    for name in "ab":
+        make_schedule(name=name)
+    rows = bulk.read(Schedule.objects.order_by("pk"))
+    with django_assert_num_queries(1):
+        bulk.follow(rows, "revision", ["stored"])
+        bulk.follow(rows, "revision", ["stored"])
+        assert [row.definition.name for row in rows] == ["a", "b"]
 
 
 def test_columns_that_were_not_read_load_on_first_use(make_schedule):

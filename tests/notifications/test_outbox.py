@@ -8,6 +8,7 @@ from scheduling.models import Notification, Result, Schedule
 from sessions_app.access import Actor
 from sessions_app.agents.protocol import Fault, Usage
 from tests.factories import UserFactory
+from tests.fixtures import spoil
 from tests.notifications.channels import add_channel
 
 FAIL = object()
@@ -130,8 +131,7 @@ def test_a_missed_row_that_grows_is_told_once(watch, engine, clock, play):
 def test_a_failure_is_told_when_notify_is_turned_on_in_the_middle_of_them(watch, play):
     schedule = watch(notify=None)
     play(FAIL)
-    schedule.notify = {"channels": ["phone"], "on": "failure"}
-    schedule.save(update_fields=["notify"])
+    spoil(schedule, notify={"channels": ["phone"], "on": "failure"})
     play(FAIL, FAIL)
 
     assert told() == ["Failed: errors"]
@@ -155,8 +155,7 @@ def test_being_paused_is_told_once_each_time(watch, play, actor, engine, clock):
 
 def test_a_schedule_that_cannot_be_evaluated_is_told_as_paused(watch, play):
     schedule = watch("failure")
-    schedule.rule["zone"] = "Mars/Olympus"
-    schedule.save(update_fields=["rule"])
+    spoil(schedule, timing=schedule.revision.stored["timing"] | {"zone": "Mars/Olympus"})
     play("A")
 
     assert told() == ["Paused: errors"]
@@ -208,7 +207,7 @@ def test_the_outbox_costs_a_fixed_number_of_queries_and_none_when_unused(watch, 
 def test_a_malformed_notify_costs_only_its_own_notification(watch, play, log, notify):
     watch(name="broken")
     watch(name="sound")
-    Schedule.objects.filter(name="broken").update(notify=notify)
+    spoil(Schedule.objects.get(name="broken"), notify=notify)
     play("Calm")
 
     assert list(Result.objects.values_list("success", "text")) == [(True, "Calm")] * 2
@@ -218,7 +217,7 @@ def test_a_malformed_notify_costs_only_its_own_notification(watch, play, log, no
 
 def test_an_owners_malformed_notify_does_not_keep_a_broken_schedule_from_being_paused(watch, play, user):
     schedule = watch(notify=None)
-    Schedule.objects.update(rule=["nonsense"])
+    spoil(Schedule.objects.get(), timing=["nonsense"])
     user.notify = "phone"
     user.save()
     play("Calm")

@@ -81,7 +81,7 @@ def test_ids_of_deleted_rows_are_not_used_again(lived_in, file, actor):
 
     assert tables.last_id(Run) == gone
     assert UserFactory().pk > actor.user.pk
-    assert Schedule.objects.create(owner=actor.user, rule={}).pk == lived_in.pk + 1
+    assert Schedule.objects.create(owner=actor.user).pk == lived_in.pk + 1
 
 
 def test_a_backup_is_of_one_instant_and_holds_no_writer_up(lived_in, file):

@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import pytest
 
-from scheduling.actions import channels, definition
+from scheduling.actions import channels
 from scheduling.actions.schedules.edit import update
 from scheduling.models import Schedule
 from scheduling.panel.forms.schedule import initial_of
@@ -60,7 +60,7 @@ def test_every_option_reaches_the_schedule(panel, form_at, channel):
     }
     panel.post("/new", form_at("/new", "prompt") | typed)
 
-    public = definition.of(Schedule.objects.get())
+    public = Schedule.objects.get().public
     expected = {
         "ends": {"times": 5},
         "timezone": "Europe/Berlin",
@@ -111,14 +111,14 @@ def test_saving_an_untouched_form_changes_nothing(make_schedule, edit, clock, ch
         "prompt": "\nOne\r\ntwo\n",
     }
     schedule = make_schedule(when, budget={"tokens": 5, "per": "day"}, retry={"base_seconds": 0.5}, **options)
-    before = definition.of(schedule), schedule.next_run_at
+    before = schedule.public, schedule.next_run_at
     clock.shift(45)
 
     edit(schedule)
     assert schedule.version == 1
 
     edit(schedule, title="Renamed")
-    assert (definition.of(schedule) | {"title": ""}, schedule.next_run_at) == before
+    assert (schedule.public | {"title": ""}, schedule.next_run_at) == before
 
 
 def test_an_edit_leaves_alone_what_changed_after_its_page_was_opened(panel, actor, make_schedule, form_at):
@@ -129,19 +129,19 @@ def test_an_edit_leaves_alone_what_changed_after_its_page_was_opened(panel, acto
     panel.post("/schedules/s/edit", opened | {"title": "Mine"})
 
     schedule.refresh_from_db()
-    assert (schedule.title, schedule.prompt, schedule.phrase) == ("Mine", "Newer", "every 2h")
+    assert (schedule.title, schedule.prompt, schedule.definition.phrase) == ("Mine", "Newer", "every 2h")
 
 
 def test_a_new_time_keeps_the_end_that_the_form_shows(make_schedule, edit):
     schedule = make_schedule("every 10m", ends={"after": "8h", "times": 9})
     edit(schedule, when="every 20m")
-    assert (schedule.ends_at, schedule.times) == (START + timedelta(hours=8), 9)
+    assert (schedule.ends_at, schedule.definition.timing.times) == (START + timedelta(hours=8), 9)
 
     edit(schedule, ends=initial_of(schedule)["ends"].replace("9 times", "4 times"))
-    assert (schedule.ends_at, schedule.times) == (START + timedelta(hours=8), 4)
+    assert (schedule.ends_at, schedule.definition.timing.times) == (START + timedelta(hours=8), 4)
 
     edit(schedule, ends="")
-    assert (schedule.ends_at, schedule.times) == (None, None)
+    assert (schedule.ends_at, schedule.definition.timing.times) == (None, None)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_copy_has_the_same_timing(panel, make_schedule, form_at, when):
     response = panel.post("/new?copy=s", form_at("/new?copy=s", "prompt"))
     assert response.status_code == 302, response.context["form"].errors
     copy = Schedule.objects.exclude(pk=original.pk).get()
-    assert copy.timing.upcoming(START, 60) == original.timing.upcoming(START, 60)
+    assert copy.definition.timing.upcoming(START, 60) == original.definition.timing.upcoming(START, 60)
 
 
 def test_every_starter_and_example_is_understood(panel, form_at):
@@ -179,7 +179,7 @@ def test_the_preview_of_an_edit_keeps_the_cadence_and_stores_nothing(panel, make
 
     assert slots == [START + timedelta(minutes=10), START + timedelta(minutes=20)]
     schedule.refresh_from_db()
-    assert (schedule.times, schedule.version, schedule.events.count()) == (None, 1, 1)
+    assert (schedule.definition.timing.times, schedule.version, schedule.events.count()) == (None, 1, 1)
 
 
 @pytest.mark.parametrize("name", ["new", "edit", "50% off? #1", "a%2Fb", "naïve \\ 名前"])

@@ -14,10 +14,11 @@ def test_a_row_that_no_longer_parses_is_paused_and_the_rest_fire(rig):
     bad = {cause: rig.job(IDLE) for cause in rules}
 
     for cause, job in bad.items():
-        rig.sql(
-            "UPDATE scheduling_schedule SET rule = %s, zone = %s, next_run_at = created_at WHERE name = %s",
-            [json.dumps(rules[cause]), rules[cause]["zone"], job.name],
-        )
+        its = "schedule_id = (SELECT id FROM scheduling_schedule WHERE name = %s)"
+        [(stored,)] = rig.sql(f"SELECT CAST(stored AS text) FROM scheduling_revision WHERE {its}", [job.name])
+        spoiled = json.loads(stored) | {"timing": rules[cause], "timezone": rules[cause]["zone"]}
+        rig.sql(f"UPDATE scheduling_revision SET stored = %s WHERE {its}", [json.dumps(spoiled), job.name])
+        rig.sql("UPDATE scheduling_schedule SET next_run_at = created_at WHERE name = %s", [job.name])
 
     for cause, job in bad.items():
         rig.wait_until(lambda job=job: job.read()["status"] == "paused")

@@ -1,62 +1,37 @@
-"""Loaded into every process of a Rig, so that a test can stop one at a named step. They talk by files."""
+"""Loaded into every process of a Rig, so that a test can stop one at a checkpoint. They talk by files."""
 
 import os
 import time
 from pathlib import Path
 
-from scheduling.actions.schedules import edit
-from scheduling.engine import beat, claim, record, recover, tick, worker
+from scheduling import checkpoints
+from scheduling.engine import recover
 from scheduling.models import Process
-from scheduling.transitions import schedule_status
 
 FOLDER = Path(os.environ["TRAPS"])
+DEAD_AFTER = recover.DEAD_AFTER
 
 
-def pause_at(step):
-    """If the test armed this step, say which process reached it first, and wait to be let go."""
-    sprung = FOLDER / f"{step}.{os.getpid()}"
+def pause_at(checkpoint):
+    """If the test armed this checkpoint, say which process reached it first, and wait to be let go."""
+    sprung = FOLDER / f"{checkpoint}.{os.getpid()}"
     try:
-        (FOLDER / step).rename(sprung)
+        (FOLDER / checkpoint).rename(sprung)
     except FileNotFoundError:
         return
     while sprung.exists():
         time.sleep(0.01)
 
 
-def around(module, name, *, before=None, after=None):
-    """Make steps of a function's start and end, for the calls that are given something to work on."""
-    original = getattr(module, name)
-
-    def trapped(*arguments):
-        busy = arguments[0] != []
-        if before and busy:
-            pause_at(before)
-        answer = original(*arguments)
-        if after and busy:
-            pause_at(after)
-        return answer
-
-    setattr(module, name, trapped)
-
-
-def tick_on_demand(self, tick=beat.Beat.tick):
+def give_up_on_demand(checkpoint):
     """Spare the test the 15 s: give up on the processes that it names, or on all after a shorter time."""
+    if checkpoint != checkpoints.Checkpoint.TICK:
+        return
     shorter = FOLDER / "dead_after"
     recover.DEAD_AFTER = float(shorter.read_text() or DEAD_AFTER) if shorter.exists() else DEAD_AFTER
     for order in FOLDER.glob("dead-*"):
         for process in Process.objects.filter(pk=order.name.removeprefix("dead-")):
             recover.bury(process.pk, process.pulse)
-    return tick(self)
 
 
-DEAD_AFTER = recover.DEAD_AFTER
-beat.Beat.tick = tick_on_demand
-# Those that end in -ing are inside a transaction; the others are between two.
-around(tick, "fire", after="firing")
-around(tick, "fire_due", after="fired")
-around(claim, "begin", after="claiming")
-around(worker, "prepare", before="claimed")
-around(worker, "record", before="answered", after="stored")
-around(record, "settle", after="storing")
-around(schedule_status, "withdraw", after="changing")
-around(edit, "_record", after="changing")
+checkpoints.listeners += [pause_at, give_up_on_demand]

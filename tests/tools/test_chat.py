@@ -9,8 +9,10 @@ from django.db import OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from scheduling.actions.sessions import post_message
-from scheduling.engine import chat_tools, journal, turn
+from scheduling.engine import chat_tools, journal
 from scheduling.engine.adapters import Adapters
+from scheduling.engine.attempt import prepare
+from scheduling.engine.steps import take_steps
 from scheduling.models import Run, Schedule
 from scheduling.tools import TOOLS
 from sessions_app.agents.protocol import AgentError
@@ -52,14 +54,13 @@ def typed(actor, session, engine):
 
 
 def take_turn(engine, run):
-    async def attempt(call):
-        adapters = Adapters()
+    async def take(attempt):
         try:
-            return await turn.attempt(call, adapters)
+            return await take_steps(attempt)
         finally:
-            await adapters.close()
+            await attempt.adapters.close()
 
-    engine.end([asyncio.run(attempt(*turn.prepare([run])))])
+    engine.end([asyncio.run(take(*prepare([run], Adapters())))])
     return Run.objects.get(pk=run.pk)
 
 

@@ -1,152 +1,112 @@
-"""Change a schedule in place."""
+"""Edit a schedule, or take it back to an earlier definition."""
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from scheduling import visible
-from scheduling.actions import definition, guards
-from scheduling.actions.inputs import ScheduleEditInput
-from scheduling.models import Event, Schedule
-from scheduling.timing import Timing, parse
-from scheduling.transitions import schedule_status
-from scheduling.transitions.fire import account_for_due_slots
-from scheduling.transitions.report import lock_owners
-from sessions_app.access import Actor, Via
-from sessions_app.errors import Invalid
-from sessions_app.models import Agent
+from scheduling.definition import Definition, diff
+from scheduling.definition.serializers import ScheduleEditInput, timing_errors
+from scheduling.models import Event, Revision, Schedule
+from sessions_app.access import Actor
+from sessions_app.errors import Conflict, Invalid
 
-from . import destination, lifecycle
-from .create import name_taken
+from . import drafts
+from .change import Change, change, implied_status, needs_new_time
+from .drafts import Fields
 
 Status = Schedule.Status
-TIMING = {"when", "ends", "timezone", "jitter"}
 
 
 @transaction.atomic
-def update(actor: Actor, name: str, data: object) -> Schedule:
+def update(actor: Actor, name: str, data: object, *, if_match: visible.Tags = None) -> Schedule:
     """Apply any subset of the public fields, `status` among them."""
-    schedule = visible.find_schedule(actor, name, lock=True)
-    now = timezone.now()
+    schedule, now = visible.lock_schedule(actor, name, if_match), timezone.now()
+    return change(actor, schedule, partial(_edited, actor, data, now), now)
+
+
+@transaction.atomic
+def rollback(actor: Actor, name: str, version: int, *, if_match: visible.Tags = None) -> Schedule:
+    """A new revision, with the definition of an earlier one."""
+    schedule, now = visible.lock_schedule(actor, name, if_match), timezone.now()
+    revision = visible.revisions(actor, schedule).filter(version=version).first()
+    if revision is None:
+        raise Invalid.field("version", f"'{schedule}' has no version {version}.")
+    if revision.status not in Revision.ACCEPTED:
+        raise Conflict(f"Version {version} is {revision.status}, and was never in effect.")
+    wanted = revision.definition
+    if _same_timing(wanted, schedule.definition):
+        wanted = wanted.with_timing_of(schedule.definition)
+    drafts.check_still_possible(actor, schedule, wanted, now)
+
+    def restored(present: Schedule) -> Change:
+        return Change(wanted, implied_status(present, wanted))
+
+    return change(actor, schedule, restored, now, Event.Kind.ROLLED_BACK, f"To version {version}")
+
+
+def _same_timing(old: Definition, present: Definition) -> bool:
+    """Also where the same phrase was typed at another time, which would only move the phase."""
+    if old.stored.get("timing") == present.stored.get("timing"):
+        return True
+    return bool(old.phrase) and (old.phrase, old.description) == (present.phrase, present.description)
+
+
+def _edited(actor: Actor, data: object, now: datetime, schedule: Schedule) -> Change:
     sent = data if isinstance(data, Mapping) else {}
     fields = ScheduleEditInput.read(_without_echoes(sent, schedule) if sent else data)
-    asked = fields.pop("status", None)
-    # While schedules are switched off, due slots wait for their catch-up, unless their timing is about to go.
-    if fields.keys() & TIMING or (fields and settings.MEANWHILE_SCHEDULES):
-        account_for_due_slots(schedule, now)
-    status, before = schedule.status, definition.of(schedule)
-    unfired_since = now - schedule.offset  # A slot that has passed, but whose jitter hasn't, is still to run.
+    wanted = drafts.with_destination(actor, schedule, schedule.definition, fields)
+    wanted = drafts.with_plain_fields(actor, wanted, fields)
+    zone = (fields["timezone"] or actor.user.zone) if "timezone" in fields else wanted.timezone
+    if "when" in fields and not _is_restated(schedule, fields["when"]):
+        wanted = drafts.with_new_timing(wanted, fields, zone, now, sent.get("ends"))
+    elif fields.keys() & {"timezone", "ends"}:
+        wanted = drafts.with_adjusted_timing(wanted, fields, zone, now)
 
-    _redefine(actor, schedule, fields)
-    if fields.keys() & TIMING:
-        _retime(actor, schedule, fields, sent.get("ends"), now)
-        if status == Status.ACTIVE:
-            schedule.next_run_at = schedule.due_after(max(unfired_since, schedule.timed_at))
-    after = definition.of(schedule)
-    changes = {name: {"from": old, "to": after[name]} for name, old in before.items() if old != after[name]}
-
-    if _reopens(schedule, fields, asked, now):
-        _record(actor, schedule, changes)
-        schedule.guarded |= guards.edit_needs_approval(actor, schedule, changes)
-        lifecycle.reopen(actor, schedule, now)
-    elif changes:
-        _record(actor, schedule, changes)
-        if schedule.is_live and guards.edit_needs_approval(actor, schedule, changes):
-            lifecycle.hold_for_approval(actor, schedule, now)
-
-    # An edit that has just put the schedule up for approval leaves starting it to the person who approves.
-    is_held = schedule.status == Status.PENDING and status != Status.PENDING
-    if asked not in {None, status} and not (is_held and asked in {Status.ACTIVE, Status.PAUSED}):
-        lifecycle.change_status(actor, schedule, asked, now)
-    schedule_status.complete_spent([schedule])
-    return schedule
+    trial = schedule.under(wanted)
+    status = _status(schedule, trial, fields, now)
+    is_changed = diff.changes(schedule.public, trial.public) or (status and not schedule.is_live)
+    return Change(wanted if is_changed else schedule.definition, status)
 
 
-def _without_echoes(sent: Mapping[str, Any], schedule: Schedule) -> dict[str, Any]:
+def _without_echoes(sent: Fields, schedule: Schedule) -> dict[str, Any]:
     """What is only sent back is no change, and is not held to today's limits."""
-    stored = definition.of(schedule)
-    news = {name: value for name, value in sent.items() if name not in stored or value != stored[name]}
+    shown = schedule.public
+    new = {
+        name: value
+        for name, value in sent.items()
+        if name not in shown or not diff.is_same(value, shown[name])
+    }
     is_restart = not schedule.is_live and str(sent.get("status")).strip().lower() == Status.ACTIVE
-    if is_restart and "when" in sent and not news.keys() & {"when", "interval"}:
+    if is_restart and "when" in sent and not new.keys() & {"when", "interval"}:
         # Sent with an end, the old timing carries on to that end. Sent alone, it begins anew.
         again = "ends" if "ends" in sent else "when"
-        news[again] = sent[again]
-    return news
-
-
-def _reopens(schedule: Schedule, fields: Mapping[str, Any], asked: str | None, now: datetime) -> bool:
-    """Only an edit that gives it a future slot does. A new end alone doesn't undo a cancellation."""
-    if schedule.is_live or asked == Status.CANCELLED:
-        return False
-    may_extend = schedule.status != Status.CANCELLED or asked is not None
-    return ("when" in fields or ("ends" in fields and may_extend)) and schedule.due_after(now) is not None
-
-
-def _redefine(actor: Actor, schedule: Schedule, fields: Mapping[str, Any]) -> None:
-    if "name" in fields:
-        lock_owners([schedule.owner_id])
-        others = Schedule.objects.filter(owner_id=schedule.owner_id).exclude(pk=schedule.pk)
-        if holder := others.filter(key=Schedule.key_for(fields["name"])).first():
-            raise name_taken(holder)
-        definition.set_name(schedule, fields["name"])
-    if "session" in fields:
-        destination.choose_session(actor, schedule, fields["session"])
-    follows_session = "session" in fields and schedule.session_mode == Schedule.SessionMode.GIVEN
-    if "agent" in fields or (follows_session and schedule.agent and schedule.agent.owner_id):
-        destination.choose_agent(actor, schedule, fields.get("agent"))
-    is_callback = schedule.agent is not None and schedule.agent.kind == Agent.Kind.CALLBACK
-    if is_callback and "prompt" in fields and actor.via != Via.PYTHON:
-        raise Invalid.field("prompt", "It names a Python callback, which only Python code can change.")
-    if fields.keys() & {"agent", "session"}:
-        destination.settle_session(schedule)
-    definition.set_options(actor, schedule, fields)
-
-
-def _retime(
-    actor: Actor, schedule: Schedule, fields: Mapping[str, Any], sent_ends: object, now: datetime
-) -> None:
-    zone = (fields["timezone"] or actor.user.zone) if "timezone" in fields else schedule.zone
-    is_new = "when" in fields and not _is_restated(schedule, fields["when"])
-    with definition.timing_errors():
-        if is_new:
-            definition.set_timing(schedule, fields["when"], _replacement(fields, sent_ends, zone, now), now)
-        else:
-            _adjust(schedule, fields, zone, now)
-    if is_new or fields.keys() & TIMING - {"when"}:
-        guards.check_pace(actor, schedule, now)
+        new[again] = sent[again]
+    return new
 
 
 def _is_restated(schedule: Schedule, when: object) -> bool:
     """Repeating the phrase of a live schedule that repeats keeps its phase."""
-    repeats = schedule.kind != Schedule.Kind.ONCE and schedule.readable_timing is not None
-    return schedule.is_live and repeats and bool(when) and when == schedule.phrase
+    definition = schedule.definition
+    repeats = schedule.kind != Schedule.Kind.ONCE and definition.readable_timing is not None
+    return schedule.is_live and repeats and bool(when) and when == definition.phrase
 
 
-def _adjust(schedule: Schedule, fields: Mapping[str, Any], zone: str, now: datetime) -> None:
-    """The same rule, in another zone or with another end."""
-    timing = schedule.timing.in_zone(zone, now) if zone != schedule.zone else schedule.timing
-    if "ends" in fields:
-        timing = timing.with_ends(fields["ends"], now)
-    if timing.to_json() != schedule.rule:
-        schedule.timing, schedule.phrase = timing, ""  # The phrase no longer tells the whole timing.
-
-
-def _replacement(fields: Mapping[str, Any], sent_ends: object, zone: str, now: datetime) -> Timing:
-    """A new timing has no end but its own, or one sent with it. An old end sent back yields to either."""
-    timing = parse(fields["when"], zone=zone, now=now, ends=fields.get("ends"))
-    if "ends" not in fields and sent_ends and timing.kind != "once" and not timing.as_ends():
-        return timing.with_ends(sent_ends, now)
-    return timing
-
-
-def _record(actor: Actor, schedule: Schedule, changes: Mapping[str, Any]) -> None:
-    schedule.version += 1
-    if actor.is_agent:
-        schedule.unseen, schedule.is_approved = True, False
-    schedule.save()
-    if changes:
-        schedule.events.create(kind=Event.Kind.EDITED, actor=str(actor), changes=changes)
+@timing_errors()
+def _status(schedule: Schedule, trial: Schedule, fields: Fields, now: datetime) -> str:
+    """A finished schedule reopens only by an edit that gives it a future slot."""
+    asked: str = fields.get("status", "")
+    moved = "" if asked == trial.status else asked
+    if trial.is_live or asked == Status.CANCELLED:
+        return moved
+    # A new end alone doesn't undo a cancellation.
+    may_extend = trial.status != Status.CANCELLED or asked
+    if ("when" in fields or ("ends" in fields and may_extend)) and trial.due_after(now):
+        return moved or Status.ACTIVE
+    if moved in {Status.ACTIVE, Status.PAUSED}:
+        raise needs_new_time(schedule)
+    return moved

@@ -12,7 +12,7 @@ from scheduling.engine.record import record
 from scheduling.models import Process, Run, Schedule
 from scheduling.transitions import restored
 from scheduling.transitions.outcome import Ending, Outcome
-from sessions_app.models import Agent
+from sessions_app.agents.registry import kinds_with
 
 Row = TypeVar("Row", Run, Schedule)
 
@@ -51,8 +51,8 @@ def _recover(now: datetime) -> int:
 
 def _interrupt_waiting(now: datetime) -> int:
     """Those go on whose agents can safely be sent a message id twice."""
-    safe = Q(agent__idempotent=True) | Q(agent__kind=Agent.Kind.OPENCODE)
-    return sum(restored.interrupt(runs, now) for runs in _in_batches(Run.objects.waiting().exclude(safe)))
+    safe = Q(agent__idempotent=True) | Q(agent__kind__in=kinds_with("ignores_repeats"))
+    return sum(restored.interrupt(runs, now) for runs in _in_batches(Run.objects.in_line().exclude(safe)))
 
 
 def _miss_slots(now: datetime) -> int:

@@ -70,7 +70,7 @@ def check_channels() -> Iterator[Finding]:
     if delivery.waiting().filter(attempts=0, created_at__lt=timezone.now() - timedelta(minutes=10)).exists():
         yield warning(
             "Notifications have waited for over 10 minutes.",
-            "Mend their channel. They also need beat, the broker, and a worker on the queue 'default'.",
+            "Fix their channel. They also need beat, the broker, and a worker on the queue 'default'.",
         )
 
 
@@ -88,11 +88,16 @@ def check_schedules() -> Iterator[Finding]:
             f"Runs that have waited over a minute to start: {stalled:,}.",
             "Start a worker for their agent, or raise its max_concurrency or MEANWHILE_WORKER_CAPACITY.",
         )
+    if names := _named(Schedule.objects.filter(proposal__created_at__lt=now - timedelta(days=1))):
+        yield warning(
+            f"Agents' proposals have waited over a day: {names}.",
+            "Their owners approve or reject them in the inbox.",
+        )
     halted = Schedule.objects.filter(halted=True).select_related("owner").order_by("pk")
     for schedule in halted[:NAMED]:
         yield problem(
             f"'{schedule}' of {schedule.owner} was paused. {one_line(schedule.status_reason, 300)}",
-            "Mend the cause, and resume it.",
+            "Fix the cause, and resume it.",
         )
     if (more := halted.count() - NAMED) > 0:
         yield problem(

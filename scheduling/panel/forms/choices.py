@@ -9,7 +9,6 @@ from sessions_app.models import Agent
 
 MOST = 200
 RECENT_SESSIONS = 20
-NOTIFY_ON = [("result", "On each result"), ("change", "When the result changes"), ("failure", "On failure")]
 
 Choices = list[tuple[str, str]]
 

@@ -1,83 +1,73 @@
-"""A schedule's form, and its passage to and from the public fields."""
+"""A schedule's form, made from the declaration, and its passage to and from the public fields."""
 
 import re
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django import forms
 from django.http import QueryDict
+from rest_framework import serializers
 
-from scheduling.actions import definition
+from scheduling.definition import FIELDS, PER_RUN, Section, values
 from scheduling.models import Schedule
-from scheduling.models.schedule import DEFAULT_RETRY
 from scheduling.timing import Timing
 from sessions_app.access import Actor
 
 from . import choices
-from .base import Form, Json, Lines, Pick, Text, Ticks
+from .base import Form, Json, Lines, Pick, Text, Tick, Ticks
 
-# Public fields that are objects. The form has one field for each part, named "field_part".
-PARTS = {
-    "retry": ["attempts", "base_seconds", "max_seconds"],
-    "expect": ["contains", "lacks"],
-    "budget": ["tokens", "usd", "per"],
-    "notify": ["on", "channels"],
+# Fields that are objects. The form has one control for each part, named "field_part".
+PARTS: dict[str, Any] = {
+    name: f.input.fields for name, f in FIELDS.items() if isinstance(f.input, serializers.Serializer)
 }
-PLAIN = [
-    *("prompt", "when", "ends", "timezone", "title", "name", "agent", "session", "model", "workspace"),
-    *("inputs", "timeout", "overlap", "max_lateness", "jitter"),
-]
+PLAIN = [name for name in FIELDS if name not in PARTS]
 THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+
+
+def controls(name: str) -> dict[str, forms.Field]:
+    field = FIELDS[name]
+    if name in {"agent", "session"}:
+        return {name: Pick(field.label, str(field.input.help_text or ""))}
+    if name not in PARTS:
+        return {name: _control(field.input, field.label, field.shown(field.default), field.required)}
+    defaults = field.default or {}
+    return {
+        f"{name}_{key}": _control(part, str(part.label), defaults.get(key))
+        for key, part in PARTS[name].items()
+    }
+
+
+def _control(reader: Any, label: str, default: Any, required: bool = False) -> forms.Field:
+    help_text, hint = reader.help_text or "", reader.style.get("placeholder", default or "")
+    match reader:
+        case serializers.ChoiceField():
+            return Pick(
+                label, help_text, choices=reader.choices, initial=default or next(iter(reader.choices))
+            )
+        case serializers.BooleanField():
+            return Tick(label, help_text, initial=default)
+        case serializers.ListField():
+            return Ticks(label, help_text)
+        case values.Inputs():
+            return Json(label, help_text, '{"region": "eu"}')
+        case values.Prompt():
+            return Lines(label, help_text, hint, rows=5, required=required, strip=False)
+    return Text(label, help_text, hint, required=required)
 
 
 class ScheduleForm(Form):
     shown_at = {
         **{f"{name}: {part}": f"{name}_{part}" for name, parts in PARTS.items() for part in parts},
-        "retry": "retry_base_seconds",
-        "budget": "budget_usd",
-        "notify": "notify_channels",
+        **{name: f"{name}_{list(parts)[1]}" for name, parts in PARTS.items()},
     }
-
-    prompt = Lines("Prompt", "", "What should the agent do?", rows=5, required=True, strip=False)
-    when = Text("When", "", "weekdays at 9am", required=True)
-    agent = Pick("Agent")
-
-    title = Text("Title", "Shown in lists.")
-    name = Text("Name", "For addresses and programs. Left empty, it is made from the prompt.")
-
-    ends = Text("Ends", "Such as “8 hours”, “5 times” or “until friday 5pm”.", "never")
-    timezone = Text("Time zone")
-    overlap = Pick(
-        "If the last run is still going", choices=[("skip", "Skip the slot"), ("queue", "Let one wait")]
-    )
-    max_lateness = Text("Latest start", "A run that would start later than this is missed.", "any time")
-    jitter = Text("Jitter", "Shifts every run by the same amount, up to this.", "none")
-
-    session = Pick("Session", "The agent remembers what was said in it.")
-    model = Text("Model", "Another of the agent’s models.", "the agent’s own")
-    workspace = Text("Folder", "Within a coding agent’s workspace.")
-    inputs = Json("Inputs", "JSON that is passed along with the prompt.", '{"region": "eu"}')
-
-    expect_contains = Text("A good reply contains", "Without this text, the run fails.")
-    expect_lacks = Text("A good reply lacks", "With this text, the run fails.")
-    timeout = Text("Timeout", "For each attempt.", "10m")
-    retry_attempts = Text("Attempts", "", str(DEFAULT_RETRY["attempts"]))
-    retry_base_seconds = Text(
-        "First wait, in seconds", "It doubles each time.", str(DEFAULT_RETRY["base_seconds"])
-    )
-    retry_max_seconds = Text("Longest wait, in seconds", "", str(DEFAULT_RETRY["max_seconds"]))
-
-    notify_on = Pick("Notify", choices=[("", "As in my settings"), *choices.NOTIFY_ON, ("never", "Never")])
-    notify_channels = Ticks("Through")
-
-    budget_tokens = Text("Tokens", "", "no limit")
-    budget_usd = Text("Dollars", "", "no limit")
-    budget_per = Pick("Each", choices=[("month", "Month"), ("day", "Day")])
 
     def __init__(
         self, actor: Actor, data: QueryDict | None, initial: dict[str, Any], stored: Schedule | None = None
     ) -> None:
-        super().__init__(data, initial={"overlap": "skip", "budget_per": "month", **initial})
+        super().__init__(data, initial={"notify_on": "", **initial})
         self.stored = stored
+        self.controls = {name: controls(name) for name in FIELDS}
+        self.fields = {name: each for group in self.controls.values() for name, each in group.items()}
         for field in self.fields.values():
             # An edit is compared with what its page showed, so it can't undo one made since.
             field.show_hidden_initial = stored is not None
@@ -85,12 +75,26 @@ class ScheduleForm(Form):
         agent = initial.get("agent")
         self.offer("agent", [*([] if agent else [("", "Choose…")]), *choices.agent_choices(actor, agent)])
         sessions = choices.session_choices(actor, self["session"].value())
-        self.offer("session", [("", "Its own"), ("per_run", "A fresh one each run"), *sessions])
+        self.offer("session", [("", "Its own"), (PER_RUN, "A fresh one each run"), *sessions])
+        self.offer("notify_on", [("", "As in my settings"), *values.NOTIFY_ON.items(), ("never", "Never")])
         self.offer("notify_channels", choices.channel_choices(actor, initial.get("notify_channels") or ()))
+
+    @property
+    def sections(self) -> list[tuple[Section | None, list[list[forms.BoundField]]]]:
+        """Each with its rows. Two short controls share a row."""
+        found: dict[Section | None, list[list[forms.BoundField]]] = {}
+        for name, group in self.controls.items():
+            rows = found.setdefault(FIELDS[name].section, [])
+            for control in map(self.__getitem__, group):
+                if rows and len(rows[-1]) == 1 and _is_short(rows[-1][0]) and _is_short(control):
+                    rows[-1].append(control)
+                else:
+                    rows.append([control])
+        return list(found.items())
 
     def clean(self) -> None:
         on, channels = self.cleaned_data.get("notify_on"), self.cleaned_data.get("notify_channels")
-        if on in dict(choices.NOTIFY_ON) and channels == [] and self._changed("notify"):
+        if on in values.NOTIFY_ON and channels == [] and self._changed("notify"):
             self.add_error("notify_channels", "Choose at least one channel.")
         if on == "" and channels:
             self.add_error("notify_on", "Choose when to notify through these channels, or untick them.")
@@ -113,12 +117,11 @@ class ScheduleForm(Form):
             return typed
         changed = {name: value for name, value in typed.items() if self._changed(name)}
         if "when" in changed and "ends" not in changed and typed["ends"]:
-            changed["ends"] = definition.of(self.stored)["ends"]
+            changed["ends"] = self.stored.public["ends"]
         return changed
 
     def _changed(self, name: str) -> bool:
-        fields = [f"{name}_{part}" for part in PARTS[name]] if name in PARTS else [name]
-        return any(field in self.changed_data for field in fields)
+        return any(control in self.changed_data for control in self.controls[name])
 
     def _object(self, name: str) -> dict[str, Any] | None:
         parts = {part: value for part in PARTS[name] if (value := self.cleaned_data[f"{name}_{part}"])}
@@ -129,18 +132,22 @@ class ScheduleForm(Form):
         return parts or None
 
 
+def _is_short(control: forms.BoundField) -> bool:
+    return not (control.field.required or isinstance(control.field, Lines | Json | Ticks | Tick))
+
+
 def initial_of(schedule: Schedule) -> dict[str, Any]:
-    public = definition.of(schedule)
+    public = schedule.public
     initial = {name: public[name] for name in PLAIN if public[name] is not None}
     for name in PARTS:
         initial |= {f"{name}_{part}": value for part, value in (public[name] or {}).items()}
-    if schedule.notify and not schedule.notify["channels"]:
+    if public["notify"] and not public["notify"]["channels"]:
         initial["notify_on"] = "never"
     return initial | _timing_in_words(schedule)
 
 
 def _timing_in_words(schedule: Schedule) -> dict[str, str]:
-    timing = schedule.readable_timing
+    timing = schedule.definition.readable_timing
     if timing is None:
         return {"when": "", "ends": ""}
     ends = [f"{timing.times} times"] if timing.times else []
@@ -151,8 +158,8 @@ def _timing_in_words(schedule: Schedule) -> dict[str, str]:
 
 def _when_in_words(schedule: Schedule, timing: Timing) -> str:
     # A phrase such as "in 2 hours" would mean another time by now, and an end has its own field.
-    if schedule.phrase and schedule.kind != Schedule.Kind.ONCE and not timing.as_ends():
-        return schedule.phrase
+    if schedule.definition.phrase and schedule.kind != Schedule.Kind.ONCE and not timing.as_ends():
+        return schedule.definition.phrase
     if isinstance(when := timing.as_when(), dict) and "cron" in when:
         return str(when["cron"])
     return Timing(timing.rule, timing.zone).description.removesuffix(f" ({timing.zone})")

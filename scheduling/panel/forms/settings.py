@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from scheduling.definition.values import NOTIFY_ON
 from sessions_app.access import Actor
 
 from . import choices
@@ -17,7 +18,7 @@ class AccountForm(Form):
     timezone = Text("Time zone", "Times are shown in it, and new schedules keep it.")
     default_agent = Pick("Default agent", "For new schedules and sessions.")
     channels = Ticks("Notify me through", "For schedules that don’t choose for themselves.")
-    on = Pick("When", choices=choices.NOTIFY_ON)
+    on = Pick("When", choices=NOTIFY_ON)
 
     def __init__(self, actor: Actor, data: QueryDict | None) -> None:
         user = actor.user
@@ -53,7 +54,7 @@ class TokenForm(Form):
     holder = Pick("It is for", widget=forms.RadioSelect, initial="agent")
     agent = Pick("Limit it to an agent")
     session = Pick("Limit it to a session")
-    require_approval = Tick("Ask me first", "Schedules made with it wait in the inbox for your approval.")
+    require_approval = Tick("Ask me first", "What it asks for waits in the inbox for your approval.")
 
     def __init__(self, actor: Actor, data: QueryDict | None) -> None:
         super().__init__(data)
@@ -61,19 +62,10 @@ class TokenForm(Form):
         self.offer("agent", [("", "Any"), *choices.agent_choices(actor)])
         self.offer("session", [("", "Any"), *choices.session_choices(actor, self["session"].value())])
 
-    def clean(self) -> None:
-        if not self.errors and self._holder == "agent" and not any(self._scope.values()):
-            fault = "Choose an agent or a session, or tick “Ask me first”. Otherwise it has all your rights."
-            self.add_error("agent", fault)
-
     def to_fields(self) -> dict[str, Any]:
-        rights = self._scope if self._holder == "agent" else {"admin": self._holder == "admin"}
-        return {"name": self.cleaned_data["name"], **rights}
-
-    @property
-    def _holder(self) -> str:
-        return self.cleaned_data["holder"] or "agent"
-
-    @property
-    def _scope(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in ("agent", "session", "require_approval")}
+        given, holder = self.cleaned_data, self.cleaned_data["holder"] or "agent"
+        if holder != "agent":
+            return {"name": given["name"], "admin": holder == "admin"}
+        return {name: given[name] for name in ("name", "agent", "session", "require_approval")} | {
+            "for_agent": True
+        }

@@ -53,7 +53,7 @@ def manage_tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
         "form": form,
         "made": made,
         "secret": secret,
-        "snippets": snippets(settings.MEANWHILE_URL, secret) if secret else [],
+        "snippets": snippets(settings.MEANWHILE_URL, secret) if made and made.for_agent else [],
         "page": page_of(request, tokens.visible(actor)),
     }
     return render(request, "panel/settings/tokens.html", context)

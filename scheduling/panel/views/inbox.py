@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -61,7 +61,7 @@ def pulse(request: HttpRequest, actor: Actor) -> HttpResponse:
 def mark_read(request: HttpRequest, actor: Actor) -> HttpResponse:
     covered, everything = Cursor.parse(request.POST.get("cursor", "")), "all" in request.POST
     can_undo = undo.remember(request, actor, covered, everything=everything)
-    count = digest.mark_read(actor, str(covered))
+    count = results.mark_digest_read(actor, str(covered))
     if everything:
         count += results.mark_all_read(actor, covered.newest)
     news = f"Marked {count:,} results read." if count > 1 else "Marked read."
@@ -77,18 +77,19 @@ def undo_mark(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _under_way(actor: Actor) -> list[Run]:
-    runs = visible.runs(actor).filter(number__gt=0).defer("prompt").prefetch_related("schedule")
-    running, waiting = runs & Run.objects.running(), runs & Run.objects.waiting().order_by("ready_at")
+    runs = visible.runs(actor).filter(number__gt=0).prefetch_related("schedule")
+    running, waiting = runs & Run.objects.running(), runs & Run.objects.in_line().order_by("ready_at")
     found = [*running[:COMING_UP], *waiting[:COMING_UP]]
     return [run for run in found if run.schedule][:COMING_UP]
 
 
 def _latest(actor: Actor) -> list[object]:
     """What changes when the digest does, at a fraction of its cost."""
-    mine = visible.schedules(actor).values_list("pk", "version")
-    asking = [Q(status=Schedule.Status.PENDING), Q(halted=True), Q(unseen=True)]
+    mine = visible.schedules(actor).values_list("pk", "revision", "proposal")
+    asking = [Q(proposal__isnull=False), Q(halted=True)]
+    news = visible.news(actor).aggregate(Count("pk"), Max("pk"))
     newest = visible.results(actor).order_by("-pk").values_list("pk", flat=True).first()
-    return [newest, *(sorted(mine.filter(condition)[:50]) for condition in asking)]
+    return [newest, news, *(sorted(mine.filter(condition)[:50]) for condition in asking)]
 
 
 def _pane(request: HttpRequest, actor: Actor, threads: list[Thread]) -> dict[str, Any]:

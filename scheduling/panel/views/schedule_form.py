@@ -51,7 +51,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             saved = update(actor, name, form.to_fields())
-            news = "Saved." if saved.version > schedule.version else "Nothing was changed."
+            news = "Saved." if saved.revision_id != schedule.revision_id else "Nothing was changed."
             return done(request, news, to=address("schedule", saved.name))
     return _render(request, actor, form)
 
@@ -111,10 +111,10 @@ def _as_edited(actor: Actor, schedule: Schedule, fields: dict[str, Any]) -> Sche
 
 
 def _next_runs(schedule: Schedule) -> dict[str, Any]:
-    if (timing := schedule.readable_timing) is None:
+    if (timing := schedule.definition.readable_timing) is None:
         return {}
-    now, left = timezone.now(), schedule.times - schedule.times_used if schedule.times else SHOWN_RUNS
-    count = min(left, SHOWN_RUNS) if schedule.is_live else 0
+    now, left = timezone.now(), schedule.times_left
+    count = min(SHOWN_RUNS if left is None else left, SHOWN_RUNS) if schedule.is_live else 0
     slots, note = timing.upcoming(now, count), timing.clock_change_note(now, count)
     return _shown(timing.description, timing.zone, slots, note)
 

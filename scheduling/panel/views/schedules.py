@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -20,10 +21,10 @@ from sessions_app.errors import Invalid, Refusal
 
 Status = Schedule.Status
 TABS = {
-    "active": [Status.ACTIVE],
-    "paused": [Status.PAUSED],
-    "pending": [Status.PENDING],
-    "finished": [Status.COMPLETED, Status.EXPIRED, Status.CANCELLED],
+    "active": Q(status=Status.ACTIVE),
+    "paused": Q(status=Status.PAUSED),
+    "pending": Q(proposal__isnull=False),
+    "finished": Q(status__in=[Status.COMPLETED, Status.EXPIRED, Status.CANCELLED]),
 }
 # Each verb, and what is said once it is done.
 VERBS: dict[str, tuple[Callable[[Actor, str], object], str]] = {
@@ -40,11 +41,11 @@ def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
     query = {name: request.GET.get(name, "") for name in ("q", "status", "kind", "agent", "session")}
     found = search.schedules(visible.schedules(actor), query["q"])
     if query["status"] in TABS:
-        found = found.filter(status__in=TABS[query["status"]])
+        found = found.filter(TABS[query["status"]])
     if query["kind"] in Schedule.Kind.values:
         found = found.filter(kind=query["kind"])
     found = found.filter(**{name: as_id(query[name]) for name in ("agent", "session") if query[name]})
-    shown = page_of(request, found.defer("prompt", "inputs").prefetch_related("agent"))
+    shown = page_of(request, found.defer("prompt").prefetch_related("agent", "revision"))
     recent, last = strips(actor, shown.rows), visible.last_results(actor, shown.rows)
     context = {
         **query,

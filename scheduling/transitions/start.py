@@ -10,15 +10,16 @@ from sessions_app.models import Message, Session
 from . import states
 
 
-def begin(runs: Sequence[Run], worker_id: int, now: datetime) -> None:
+def start(runs: Sequence[Run], worker_id: int, now: datetime) -> None:
     """Give locked, waiting runs to a worker. A prompt enters its session with its run's first attempt."""
+    bulk.follow(runs, "revision", ["stored"])
     entering = [run for run in runs if run.started_at is None and run.trigger != Run.Trigger.MESSAGE]
     _open_sessions([run for run in entering if run.session_id is None])
     for run in runs:
         states.start(run, worker_id, now)
     bulk.update(runs, [*states.COLUMNS, "session", "started_at", "late"])
     bulk.insert([prompt_of(run, now) for run in entering])
-    emit([states.happening("execute", run) for run in runs if run.number])
+    emit([states.announcement("execute", run) for run in runs if run.number])
 
 
 def prompt_of(run: Run, now: datetime) -> Message:
@@ -28,7 +29,7 @@ def prompt_of(run: Run, now: datetime) -> Message:
         key=run.message_id,
         turn=run.pk,
         role=Message.Role.USER,
-        text=run.prompt,
+        text=run.definition.prompt,
         created_at=now,
     )
 

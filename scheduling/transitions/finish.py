@@ -7,70 +7,79 @@ from datetime import datetime
 from django.db.models import F
 
 from scheduling import spend
-from scheduling.models import Run, Schedule, bulk
+from scheduling.models import Reason, Run, Schedule, bulk
 from scheduling.signals import emit
 from sessions_app.agents.protocol import Fault, Usage
 from sessions_app.models import Agent, Message
 
-from . import schedule_status, states
+from . import results, schedule_status, states
 from .fire import account_for_due_slots, give_up
-from .outcome import Ending, Outcome, apply, limit_wait
-from .report import lock_owners, report, result_of
+from .outcome import Ending, Outcome, close_attempt, limit_wait
 from .slots import Gap
 
-PERMANENT_FAILURES = 3
+FAILURES_BEFORE_HALT = 3
 # An agent that resumes after a limit starts with one call at once, and gains one with each that meets none.
 FULL_SPEED = 32
 # What a person may have changed on a run while its agent worked.
-MEANWHILE = ["schedule", "session", "agent", "tool_started", "cancel_requested", "last_attempt"]
+CHANGEABLE = ["schedule", "session", "agent", "tool_started", "cancel_requested", "last_attempt"]
 COUNTS = ["run_count", "last_run_at", "failures"]
-CONSULTED = [*COUNTS, "status", "next_run_at", "notify", "budget", "zone"]
+CONSULTED = [*COUNTS, "owner", "status", "next_run_at", "revision"]
 USAGE = ["input_tokens", "output_tokens", "cost_usd"]
-HAPPENINGS: dict[str, str] = {
+ANNOUNCED: dict[str, str] = {
     Run.Status.RETRYING: "retry",
     Run.Status.FAILED: "error",
     Run.Status.INTERRUPTED: "error",
 }
 
 
-def settle(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
+def finish(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
     """Record those outcomes whose attempts are still open. The rest are late writes, and are refused."""
-    locked = Schedule.objects.filter(pk__in=bulk.ids(o.run.schedule_id for o in outcomes)).order_by("pk")
-    schedules = {row.pk: row for row in bulk.read(locked.select_for_update(no_key=True), CONSULTED)}
+    schedules = _lock_schedules(outcomes)
     outcomes = _still_ours(outcomes, worker_id)
     agents = Agent.objects.in_bulk({outcome.run.agent_id for outcome in outcomes})
 
-    for outcome in outcomes:
-        apply(outcome, agents.get(outcome.run.agent_id))
-        _add_usage(outcome.run, outcome.usage)
-    runs = [outcome.run for outcome in outcomes]
-    bulk.update(runs, [*states.COLUMNS, "past_attempts", *USAGE])
-    bulk.insert([_reply(outcome) for outcome in outcomes if outcome.text and outcome.run.session_id])
-
-    finished = [o for o in outcomes if o.run.finished_at and o.run.schedule_id]
-    _count(finished, schedules, now)
+    _close_attempts(outcomes, agents)
+    ended = [outcome for outcome in outcomes if outcome.run.finished_at and outcome.run.schedule_id]
+    failing = _count(ended, schedules)
     _pace(agents, outcomes)
     charges = [(outcome.run, outcome.usage) for outcome in outcomes if outcome.usage]
-    if charges:
-        lock_owners(run.owner_id for run in runs)
-        spend.record(charges, now)
-    report([result_of(o.run, o.text) for o in finished if o.run.status != Run.Status.CANCELLED], schedules)
+    if charges or failing:
+        results.lock_owners(outcome.run.owner_id for outcome in outcomes)
+    _halt(failing, now)
+    spend.record(charges, now)
+    results.add([results.of(o.run, o.text) for o in ended if o.run.status != Run.Status.CANCELLED], schedules)
     if charges:
         _enforce_budgets(schedules, now)
     schedule_status.complete_spent(schedules.values())
-    emit([states.happening(HAPPENINGS[r.status], r) for r in runs if r.number and r.status in HAPPENINGS])
+    runs = [outcome.run for outcome in outcomes if outcome.run.number and outcome.run.status in ANNOUNCED]
+    emit([states.announcement(ANNOUNCED[run.status], run) for run in runs])
+
+
+def _lock_schedules(outcomes: Sequence[Outcome]) -> dict[int, Schedule]:
+    rows = Schedule.objects.filter(pk__in=bulk.ids(o.run.schedule_id for o in outcomes)).order_by("pk")
+    schedules = bulk.read(rows.select_for_update(no_key=True), CONSULTED)
+    bulk.follow(schedules, "revision", ["stored"])
+    return {schedule.pk: schedule for schedule in schedules}
 
 
 def _still_ours(outcomes: Sequence[Outcome], worker_id: int) -> list[Outcome]:
     """Those outcomes, each with a fresh copy of its run, so that a batch that fails can be tried again."""
     rows = Run.objects.filter(pk__in=bulk.ids(o.run.pk for o in outcomes)).order_by("pk").select_for_update()
-    stored = bulk.read(rows, ["worker", "attempt_started_at", *MEANWHILE])
+    stored = bulk.read(rows, ["worker", "attempt_started_at", *CHANGEABLE])
     current = {(row.pk, row.worker_id, row.attempt_started_at): row for row in stored}
     ours = []
     for outcome in outcomes:
         if row := current.get((outcome.run.pk, worker_id, outcome.run.attempt_started_at)):
             ours.append(replace(outcome, run=bulk.changed(outcome.run, vars(row))))
     return ours
+
+
+def _close_attempts(outcomes: Sequence[Outcome], agents: Mapping[int, Agent]) -> None:
+    for outcome in outcomes:
+        close_attempt(outcome, agents.get(outcome.run.agent_id or 0))
+        _add_usage(outcome.run, outcome.usage)
+    bulk.update([outcome.run for outcome in outcomes], [*states.COLUMNS, "past_attempts", *USAGE])
+    bulk.insert([_reply(outcome) for outcome in outcomes if outcome.text and outcome.run.session_id])
 
 
 def _add_usage(run: Run, usage: Usage | None) -> None:
@@ -87,7 +96,7 @@ def _reply(outcome: Outcome) -> Message:
         key=f"{run.message_id}:reply",
         turn=run.pk,
         role=Message.Role.ASSISTANT,
-        text=outcome.text,
+        text=results.as_kept(run, outcome.text),
         created_at=outcome.at,
     )
 
@@ -112,23 +121,33 @@ def _pace(agents: Mapping[int, Agent], outcomes: Sequence[Outcome]) -> None:
             row.update(ramp=F("ramp") + gains[pk])
 
 
-def _count(finished: Sequence[Outcome], schedules: Mapping[int, Schedule], now: datetime) -> None:
-    for outcome in finished:
+def _count(ended: Sequence[Outcome], schedules: Mapping[int, Schedule]) -> dict[Schedule, str]:
+    """Returns the schedules that have failed too often, each with its last error, and locks their runs."""
+    failing = {}
+    for outcome in ended:
         schedule = schedules[outcome.run.schedule_id or 0]
         schedule.run_count += 1
         schedule.last_run_at = outcome.run.started_at
         if outcome.kind != Ending.CANCELLED:
             schedule.failures = schedule.failures + 1 if outcome.kind == Fault.MISCONFIGURED else 0
-        if schedule.failures >= PERMANENT_FAILURES and schedule.next_run_at:
-            reason = f"It failed {schedule.failures} times in a row: {outcome.reason}"
-            account_for_due_slots(schedule, now)
-            schedule_status.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
+        if schedule.failures >= FAILURES_BEFORE_HALT and schedule.next_run_at:
+            failing[schedule] = outcome.error
     bulk.update(schedules.values(), COUNTS)
+    if failing:
+        Run.objects.live().filter(schedule__in=failing).lock()
+    return failing
+
+
+def _halt(failing: Mapping[Schedule, str], now: datetime) -> None:
+    for schedule, error in failing.items():
+        account_for_due_slots(schedule, now)
+        reason = f"It failed {schedule.failures} times in a row: {error}"
+        schedule_status.stop(schedule, Schedule.Status.PAUSED, now, reason=reason)
 
 
 def _enforce_budgets(schedules: Mapping[int, Schedule], now: datetime) -> None:
     """A slot that waited behind the run that spent the budget doesn't start."""
-    if broke := spend.exhausted(schedules.values(), now):
-        queued = Run.objects.live().filter(schedule__in=broke, trigger=Run.Trigger.SLOT, started_at=None)
-        gaps = {pk: Gap(Run.Status.SKIPPED, reason) for pk, reason in broke.items()}
-        give_up(list(queued.select_for_update(skip_locked=True)), [schedules[pk] for pk in broke], gaps, now)
+    if spent := spend.exhausted(schedules.values(), now):
+        queued = Run.objects.live().filter(schedule__in=spent, trigger=Run.Trigger.SLOT, started_at=None)
+        gaps = {pk: Gap(Run.Status.SKIPPED, Reason.BUDGET, budget) for pk, budget in spent.items()}
+        give_up(list(queued.select_for_update(skip_locked=True)), [schedules[pk] for pk in spent], gaps, now)

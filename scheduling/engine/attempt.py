@@ -1,0 +1,42 @@
+"""One try at a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scheduling.models import Run
+from sessions_app import conversation
+from sessions_app.agents.protocol import Reply, Tool
+from sessions_app.models import Agent, Session
+
+from .adapters import Adapters
+from .chat_tools import tools_for
+
+
+@dataclass(slots=True)
+class Attempt:
+    """All that its steps need, read beforehand, so that the event loop never waits for the database."""
+
+    run: Run
+    agent: Agent | None
+    adapters: Adapters
+    session: Session | None = None
+    history: Sequence[tuple[str, str]] = ()
+    tools: Sequence[Tool] = ()
+
+    # What the steps find. The secrets are those to keep out of an error.
+    secrets: Sequence[str] = ()
+    reply: Reply | None = None
+
+
+def prepare(runs: Sequence[Run], adapters: Adapters) -> list[Attempt]:
+    agents = Agent.objects.in_bulk({run.agent_id for run in runs})
+    attempts = [Attempt(run, agents.get(run.agent_id), adapters) for run in runs]
+    conversing = {a.run.session_id or 0: a for a in attempts if a.agent and a.agent.can.converses}
+    if conversing:
+        histories = conversation.histories({pk: attempt.run.pk for pk, attempt in conversing.items()})
+        for session in Session.objects.filter(pk__in=conversing):
+            attempt = conversing[session.pk]
+            attempt.session, attempt.history = session, histories.get(session.pk, ())
+            if attempt.agent and attempt.agent.can.takes_tools:
+                attempt.tools = tools_for(attempt.run)
+    return attempts
