@@ -12,6 +12,7 @@ from config.child import Child
 from config.startup import load_callbacks, load_settings, move_in
 from config.web import WebServer, announce, listen
 from scheduling.management.database import await_migrated, is_migrated, require_migrated
+from scheduling.operations import schema
 
 
 def serve(host: str, port: int) -> int:
@@ -21,7 +22,7 @@ def serve(host: str, port: int) -> int:
             move_in()
             if not is_migrated():
                 print("Preparing the database...", flush=True)
-                call_command("migrate", verbosity=0)
+                call_command("migrate", verbosity=1 if schema.applied() else 0)
             child.begin()
             from scheduling.management import accounts
 

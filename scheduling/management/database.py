@@ -6,10 +6,14 @@ from django.core.management import CommandError
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from scheduling.operations import schema
+
 PATIENCE_SECONDS = 30
 
 
 def is_migrated() -> bool:
+    if schema.applied() - schema.known():
+        raise CommandError("A newer version of Meanwhile has upgraded this database. Install that one here.")
     executor = MigrationExecutor(connection)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 

@@ -5,7 +5,12 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection, migrations
+from django.db import connection
+from django.db.migrations import AlterField, Migration, RunPython
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import CharField
+from django.db.models.functions import Upper
 from django.utils import timezone
 
 from scheduling.actions.schedules import lifecycle
@@ -21,6 +26,7 @@ from tests.stepping import Engine
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("clock")]
 ODD = 'Ünï \\ "quoted" \n\r\u2028 😀 %s'
+SECRETS = ({"api_key": "s3cret-key"}, "json://127.0.0.1:9/s3cret-url")
 
 
 @pytest.fixture
@@ -50,6 +56,10 @@ def contents():
     return found
 
 
+def secrets():
+    return Agent.objects.get(name="hook").secrets, Channel.objects.get().url
+
+
 def wipe():
     call_command("flush", interactive=False)
 
@@ -59,18 +69,44 @@ def move(file, *options):
     call_command("restore", file, *options)
 
 
-def test_every_value_comes_back_exactly_and_keys_work_under_another_secret(lived_in, file, settings, clock):
+def test_every_value_comes_back_exactly(lived_in, file, clock):
     before = contents()
     assert all(before.values())
     call_command("backup", file)
-    settings.SECRET_KEY = "the new machine's"
     clock.shift(1)
     move(file, "--catch-up")
 
     assert contents() == before | {"scheduling.process": []}
-    assert Agent.objects.get(name="hook").secrets == {"api_key": "s3cret-key"}
-    assert Channel.objects.get().url.endswith("s3cret-url")
+    assert secrets() == SECRETS
+    assert b"s3cret" not in gzip.decompress(file.read_bytes())
     assert file.stat().st_mode & 0o777 == 0o600
+
+
+def test_under_another_secret_key_a_restore_needs_the_old_one(lived_in, file, settings):
+    call_command("backup", file)
+    old, settings.SECRET_KEY = settings.SECRET_KEY, "the new machine's"
+    for wrong in ["", "a guess"]:
+        settings.MEANWHILE_OLD_SECRET_KEY = wrong
+        with pytest.raises(CommandError, match=r"MEANWHILE_OLD_SECRET_KEY.*--without-secrets"):
+            move(file)
+        assert not any(contents().values())
+
+    settings.MEANWHILE_OLD_SECRET_KEY = old
+    move(file)
+    settings.MEANWHILE_OLD_SECRET_KEY = ""
+    assert secrets() == SECRETS
+
+
+@pytest.mark.parametrize("is_key_lost", [True, False])
+def test_without_secrets_all_else_is_restored(lived_in, file, settings, is_key_lost):
+    before = contents()
+    call_command("backup", file)
+    if is_key_lost:
+        settings.SECRET_KEY = "the new machine's"
+    move(file, "--without-secrets", "--catch-up")
+
+    assert contents() == before | {"scheduling.process": []}
+    assert (Agent.objects.get(name="hook").secrets, Channel.objects.get().sealed) == ({}, "")
 
 
 def test_ids_of_deleted_rows_are_not_used_again(lived_in, file, actor):
@@ -168,10 +204,10 @@ DAMAGES = [
     (lambda data: gzip.compress(b"[1, 2]\n"), "not a file that"),
     (lambda data: data[:-1], "cut short"),
     (lambda data: data[:-8] + bytes(8), "cut short"),
-    (rewritten(lambda lines: [line for line in lines if b"s3cret-url" not in line]), "cut short"),
+    (rewritten(lambda lines: [line for line in lines if b"gAAAA" not in line]), "cut short"),
     (rewritten(lambda lines: [*lines, lines[-1]]), "Nothing was restored"),
-    (with_header(version=2), "newer Meanwhile"),
-    (with_header(schema=["scheduling.9999_later"]), "another version"),
+    (with_header(version=3), "newer Meanwhile"),
+    (with_header(schema=["scheduling.9999_later"]), "newer Meanwhile"),
 ]
 
 
@@ -189,22 +225,34 @@ def test_a_bad_file_is_refused_and_changes_nothing(lived_in, file):
         assert (contents(), tables.last_id(Run)) == before
 
 
-def test_an_older_backup_restores_unless_a_migration_since_changes_rows(lived_in, file, monkeypatch):
-    def without_halted(table):
-        return {column: field for column, field in fields(table).items() if column != "halted"}
+def test_a_backup_is_loaded_at_its_own_migration_and_then_migrated(lived_in, file, monkeypatch):
+    def load_disk(loader):
+        from_disk(loader)
+        loader.disk_migrations["scheduling", later.name] = later
 
-    fields, later = tables.fields, migrations.Migration("9999_later", "scheduling")
-    with monkeypatch.context() as older:
-        older.setattr(tables, "fields", without_halted)
-        call_command("backup", file)
-    monkeypatch.setattr(tables, "schema", (tables.schema() | {str(later): later}).copy)
+    def shout(apps, schema_editor):
+        apps.get_model("scheduling", "Channel").objects.update(name=Upper("name"))
+        if failures:
+            raise failures.pop()
 
-    later.operations = [migrations.RunPython(migrations.RunPython.noop)]
-    with pytest.raises(CommandError, match="another version"):
+    call_command("backup", file)
+    later, from_disk = Migration("9999_later", "scheduling"), MigrationLoader.load_disk
+    later.dependencies = MigrationLoader(None).graph.leaf_nodes("scheduling")
+    kind = CharField(max_length=10, choices=[("result", "Result"), ("question", "Question")])
+    later.operations = [AlterField("notification", "kind", kind), RunPython(shout)]
+    monkeypatch.setattr(MigrationLoader, "load_disk", load_disk)
+    failures = [KeyboardInterrupt()]
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            move(file)
+        assert not any(contents().values())
         move(file)
-    later.operations = [migrations.AddField("schedule", "halted", fields(Schedule)["halted"])]
-    move(file)
-    assert Schedule.objects.values_list("name", "halted").get() == ("errors", False)
+        assert Channel.objects.get().name == "PHONE"
+        # Now the empty database is newer than the backup.
+        move(file)
+        assert (Channel.objects.get().name, secrets()) == ("PHONE", SECRETS)
+    finally:
+        MigrationRecorder(connection).record_unapplied("scheduling", later.name)
 
 
 def test_a_database_in_use_is_refused(lived_in, file):

@@ -52,7 +52,7 @@ def test_it_restores_whole_and_goes_on_firing_with_no_repeats(make_cluster, empt
         each_fires_again()
         old.kill()
 
-        new.command("restore", file)
+        new.command("restore", file, env={"MEANWHILE_OLD_SECRET_KEY": (old.home / "secret_key").read_text()})
         with gzip.open(file) as stream:
             backed_up = json.loads(stream.readline())["tables"]
         for table in ["scheduling.run", "scheduling.result", "sessions_app.message"]:

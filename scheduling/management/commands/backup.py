@@ -10,7 +10,7 @@ from sessions_app.models import User
 
 
 class Command(BaseCommand):
-    help = "Copy everything to a file, also while Meanwhile runs. The file holds agents' keys unencrypted."
+    help = "Copy everything to a file, also while Meanwhile runs. Keys stay encrypted in it."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -28,13 +28,8 @@ class Command(BaseCommand):
             raise CommandError("This database is empty. Are MEANWHILE_HOME and DATABASE_URL the server's?")
         try:
             with progress_bar("Backing up") as progress:
-                dumped = dump(file.resolve(), progress)
+                rows = dump(file.resolve(), progress)
         except OSError as error:
             raise CommandError(f"{file} can't be written: {error.strerror}.") from None
-        self.stdout.write(f"Wrote {dumped.rows:,} rows to {file}.")
-        self.stdout.write("It holds agents' keys and channels' URLs unencrypted: keep it private.")
-        if dumped.unreadable:
-            self.stderr.write(
-                f"The keys of {', '.join(dumped.unreadable)} were encrypted under another "
-                "MEANWHILE_SECRET_KEY, and will still need it after a restore."
-            )
+        self.stdout.write(f"Wrote {rows:,} rows to {file}.")
+        self.stdout.write("Its keys open only with this installation's secret key: keep a copy of that too.")

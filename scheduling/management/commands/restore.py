@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from scheduling.operations.backups.archive import BackupError
+from scheduling.operations.backups.keys import Keys
 from scheduling.operations.backups.load import restore
 from scheduling.operations.backups.progress import progress_bar
 
@@ -19,14 +20,17 @@ class Command(BaseCommand):
             action="store_true",
             help="the old server was stopped before the backup and has not run since, so run what is due",
         )
+        parser.add_argument(
+            "--without-secrets", action="store_true", help="leave out agents' keys and channels' URLs"
+        )
 
-    def handle(self, *args: Any, file: Path, catch_up: bool, **options: Any) -> None:
-        file = file.expanduser()
+    def handle(self, *args: Any, file: Path, catch_up: bool, without_secrets: bool, **options: Any) -> None:
+        file, keys = file.expanduser(), Keys(wanted=not without_secrets)
         if not file.is_file():
             raise CommandError(f"There is no file called {file}.")
         try:
             with progress_bar("Restoring") as progress:
-                restored = restore(file, progress, catch_up=catch_up)
+                restored = restore(file, keys, progress, catch_up=catch_up)
         except BackupError as error:
             raise CommandError(str(error)) from None
         self.stdout.write(f"Restored {restored.rows:,} rows, as they were at {restored.made_at:%F %T} UTC.")
@@ -38,3 +42,5 @@ class Command(BaseCommand):
         for note, count in notes.items():
             if count:
                 self.stdout.write(f"{note}: {count:,}.")
+        if keys.unreadable:
+            self.stderr.write(f"The keys of {', '.join(keys.unreadable)} can't be opened. Enter them again.")

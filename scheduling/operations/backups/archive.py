@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT = "meanwhile-backup"
-VERSION = 1
+VERSION = 2
 # Far above the largest row, a reply of 1 MB in which every character is escaped.
 LONGEST_LINE = 64 * 1024 * 1024
 
@@ -34,14 +34,8 @@ def writing(path: Path, header: dict[str, Any]) -> Iterator[Callable[[object], N
                 def write(line: object) -> None:
                     stream.write(f"{encode(line)}\n")
 
-                write(
-                    {
-                        "format": FORMAT,
-                        "version": VERSION,
-                        "release": version("meanwhile-scheduler"),
-                        **header,
-                    }
-                )
+                release = version("meanwhile-scheduler")
+                write({"format": FORMAT, "version": VERSION, "release": release, **header})
                 yield write
             file.flush()
             os.fsync(file.fileno())
@@ -59,7 +53,7 @@ def verify(path: Path) -> dict[str, Any]:
             header = None
         if not isinstance(header, dict) or header.get("format") != FORMAT:
             raise BackupError(f"{path} is not a file that `meanwhile backup` made, or its start is damaged.")
-        if header.get("version") != VERSION:
+        if header.get("version") not in range(1, VERSION + 1):
             raise BackupError(f"{path} has a format that only a newer Meanwhile can read. Upgrade this one.")
         try:
             while stream.read(1024 * 1024):

@@ -1,4 +1,4 @@
-"""Restore a backup into an empty database, whole or not at all."""
+"""Restore a backup into an empty database, whole or not at all: load it as it was written, then migrate."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,17 +7,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from django.apps.registry import Apps
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
-from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections, transaction
+from django.core.management.commands import migrate
+from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections
+from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from scheduling.models import Process
-from sessions_app.models import Agent, User
-from sessions_app.sealing import seal
+from scheduling.operations import schema
+from sessions_app.models import User
 
 from . import archive, resume, tables
 from .archive import BackupError
+from .keys import Keys
 from .progress import Progress
 
 BATCH_BYTES = 1024 * 1024
@@ -30,33 +34,25 @@ class Restored:
     resumed: resume.Resumed
 
 
-def restore(path: Path, progress: Progress, *, catch_up: bool = False) -> Restored:
+def restore(path: Path, keys: Keys, progress: Progress, *, catch_up: bool = False) -> Restored:
     """`catch_up` is the operator's word that nothing has run on the old database since the backup."""
     header = archive.verify(path)
-    if not tables.can_hold(header["schema"]):
-        raise BackupError(
-            f"{path} was made by another version of Meanwhile, {header['release']}, whose tables differ. "
-            "Restore it with that version, then upgrade."
-        )
-    _require_unused()
-    call_command("migrate", verbosity=0)
-    try:
-        with transaction.atomic():
-            tables.allow_pauses()
-            for label, entry in header["tables"].items():
-                tables.continue_ids(tables.tables()[label], entry["last_id"])
-            # Again, now that the tables are locked.
-            _require_unused()
-            Process.objects.all().delete()
-            Agent.objects.all().delete()
-            rows = _load(path, header, progress)
-            made_at = datetime.fromisoformat(header["made_at"])
-            return Restored(rows, made_at, resume.resume(made_at, timezone.now(), catch_up=catch_up))
-    except (DataError, IntegrityError, LookupError, TypeError, ValidationError, ValueError) as error:
-        # The class alone: a message can quote the row.
-        raise BackupError(
-            f"{path} holds a row that this database refuses ({type(error).__name__}). Nothing was restored."
-        ) from None
+    if set(header["schema"]) - schema.known():
+        raise BackupError(f"{path} was made by a newer Meanwhile, {header['release']}. Upgrade this one.")
+    with schema.changing():
+        _require_unused()
+        apps = _set_up(header["schema"])
+        try:
+            rows = _load(path, header, apps, keys, progress)
+        except (DataError, IntegrityError, LookupError, TypeError, ValidationError, ValueError) as error:
+            # The class alone: a message can quote the row.
+            raise BackupError(
+                f"This database refuses a row of {path} ({type(error).__name__}). Nothing was restored."
+            ) from None
+        with schema.changing():
+            call_command(migrate.Command(), verbosity=0)
+        made_at = datetime.fromisoformat(header["made_at"])
+        return Restored(rows, made_at, resume.resume(made_at, timezone.now(), catch_up=catch_up))
 
 
 def _require_unused() -> None:
@@ -71,15 +67,32 @@ def _require_unused() -> None:
         )
 
 
-def _load(path: Path, header: dict[str, Any], progress: Progress) -> int:
+def _set_up(migrations: list[str]) -> Apps:
+    """Make the tables as they were after these migrations, and return their models."""
+    if schema.applied() - set(migrations):
+        schema.remove()
+    latest = dict(name.split(".") for name in sorted(migrations))
+    return MigrationExecutor(connection).migrate(list(latest.items())).apps
+
+
+def _load(path: Path, header: dict[str, Any], apps: Apps, keys: Keys, progress: Progress) -> int:
+    known = tables.tables(apps)
+    for label, entry in header["tables"].items():
+        tables.continue_ids(known[label], entry["last_id"])
+    _require_unused()  # Again, now that the tables are locked.
+    for label in ("scheduling.process", "sessions_app.agent"):
+        known[label]._base_manager.all().delete()
     expected = Counter({label: entry["rows"] for label, entry in header["tables"].items()})
     loaded: Counter[str] = Counter()
     for heading, rows in _batches(path):
-        _insert(tables.tables()[heading["table"]], heading["columns"], rows)
+        if header["version"] > 1 and tables.SEALED not in heading["columns"]:
+            keys.require_opened()
+        _insert(known[heading["table"]], heading["columns"], rows, keys)
         loaded[heading["table"]] += len(rows)
         progress(loaded.total(), expected.total())
     if loaded != expected:
         raise archive.damaged(path)
+    connection.check_constraints()
     return loaded.total()
 
 
@@ -100,18 +113,15 @@ def _batches(path: Path) -> Iterator[tuple[dict[str, Any], list[list[Any]]]]:
         yield heading, rows
 
 
-def _insert(table: tables.Table, columns: list[str], rows: list[list[Any]]) -> None:
+def _insert(table: tables.Table, columns: list[str], rows: list[list[Any]], keys: Keys) -> None:
     """Not through the ORM's inserts, which would give `auto_now` columns today's time."""
     database = connections[DEFAULT_DB_ALIAS]
-    known = tables.fields(table)
-    added = [field for column, field in known.items() if column not in columns]
-    fields = [*(known[column] for column in columns), *added]
-    rows = [[*row, *(field.get_default() for field in added)] for row in rows]
+    fields = [tables.fields(table)[column] for column in columns]
 
-    def stored(field: Any, value: Any) -> Any:
-        if field.name == tables.SEALED and isinstance(value, dict):
-            return seal(value["clear"])
+    def stored(field: Any, value: Any, row: list[Any]) -> Any:
+        if field.name == tables.SEALED:
+            return keys.reseal(value, row[columns.index("name")])
         return None if value is None else field.get_db_prep_save(field.to_python(value), database)
 
-    values = [[stored(field, value) for field, value in zip(fields, row, strict=True)] for row in rows]
+    values = [[stored(field, value, row) for field, value in zip(fields, row, strict=True)] for row in rows]
     tables.insert(table, [str(field.column) for field in fields], values)

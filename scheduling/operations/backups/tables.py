@@ -1,46 +1,27 @@
 """What a backup covers, and the little that differs between the two databases."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.apps import apps
-from django.db import connection, migrations, models
-from django.db.migrations.loader import MigrationLoader
+from django.apps.registry import Apps, apps
+from django.db import connection, models
 
-APPS = ("sessions_app", "scheduling")
+from scheduling.operations.schema import APPS
+
 SEALED = "sealed"
-# Changes that leave an older version's rows as they are.
-ADDITIONS = (
-    migrations.AddField,
-    migrations.AddIndex,
-    migrations.AlterModelOptions,
-    migrations.CreateModel,
-    migrations.RemoveIndex,
-)
 
 Table = type[models.Model]
 
 
-def tables() -> dict[str, Table]:
-    return {model._meta.label_lower: model for app in APPS for model in apps.get_app_config(app).get_models()}
+def tables(of: Apps = apps) -> dict[str, Table]:
+    """Those with keys come first, so that a restore soon learns whether it can open them."""
+    found = [model for app in APPS for model in of.get_app_config(app).get_models()]
+    return {table._meta.label_lower: table for table in sorted(found, key=lambda t: SEALED not in fields(t))}
 
 
 def fields(table: Table) -> dict[str, "models.Field[Any, Any]"]:
     return {field.attname: field for field in table._meta.concrete_fields}
-
-
-def schema() -> dict[str, migrations.Migration]:
-    """The migrations of this version, by name."""
-    found = MigrationLoader(None).disk_migrations
-    return {f"{app}.{name}": migration for (app, name), migration in found.items() if app in APPS}
-
-
-def can_hold(made_with: Collection[str]) -> bool:
-    """Whether the rows of a version with these migrations mean the same here."""
-    ours = schema()
-    since = [operation for name in ours.keys() - made_with for operation in ours[name].operations]
-    return ours.keys() >= set(made_with) and all(isinstance(operation, ADDITIONS) for operation in since)
 
 
 @contextmanager
@@ -51,18 +32,11 @@ def snapshot() -> Iterator[None]:
             cursor.execute("BEGIN DEFERRED")
         else:
             cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         try:
-            allow_pauses()
             yield
         finally:
             cursor.execute("ROLLBACK")
-
-
-def allow_pauses() -> None:
-    """Keep PostgreSQL from ending this transaction while it waits for a slow disk."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def insert(table: Table, columns: list[str], rows: list[list[Any]]) -> None:
@@ -71,6 +45,8 @@ def insert(table: Table, columns: list[str], rows: list[list[Any]]) -> None:
         if connection.vendor == "sqlite":
             cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
             return
+        # A row may point at one that comes later.
+        cursor.execute("SET CONSTRAINTS ALL DEFERRED")
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)

@@ -13,7 +13,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from scheduling.operations.backups.tables import APPS
+from scheduling.operations import schema
 
 from .finding import Finding, first_line, ok, problem, warning
 
@@ -71,10 +71,9 @@ def check_database() -> Iterator[Finding]:
             file_fix if is_file else "Start PostgreSQL, or correct DATABASE_URL.",
         )
         return
-    loader = executor.loader
-    if executor.migration_plan(loader.graph.leaf_nodes()):
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         yield problem("It isn't set up for this version.", "Run `meanwhile migrate`.")
-    elif any(app in APPS for app, _ in loader.applied_migrations.keys() - loader.graph.nodes.keys()):
+    elif schema.applied() - schema.known():
         yield problem("A newer version of Meanwhile has upgraded it.", "Install that version here too.")
     else:
         yield ok(f"{connection.display_name}, {name}, is up to date.")

@@ -1,0 +1,40 @@
+"""Bring a backup's keys under this installation's secret key."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+
+from sessions_app.sealing import Unreadable, seal, unseal
+
+from .archive import BackupError
+
+
+@dataclass
+class Keys:
+    wanted: bool
+    opened: int = 0
+    # The agents and channels whose keys stay under a secret key that is not at hand.
+    unreadable: list[str] = field(default_factory=list)
+
+    def reseal(self, sealed: str | dict[str, Any], name: str) -> str:
+        if not (sealed and self.wanted):
+            return ""
+        if isinstance(sealed, dict):  # Format 1 has them in the clear.
+            return seal(sealed["clear"])
+        for secret_key in (settings.SECRET_KEY, settings.MEANWHILE_OLD_SECRET_KEY):
+            with suppress(Unreadable):
+                resealed = seal(unseal(sealed, secret_key))
+                self.opened += 1
+                return resealed
+        self.unreadable.append(name)
+        return sealed
+
+    def require_opened(self) -> None:
+        if self.unreadable and not self.opened:
+            raise BackupError(
+                "The backup's keys are encrypted under another secret key, so nothing was restored. Set "
+                "MEANWHILE_OLD_SECRET_KEY to the old installation's (its MEANWHILE_SECRET_KEY, or the file "
+                "secret_key in its home), or add --without-secrets and enter the keys again."
+            )
