@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from django.db.models import Q, QuerySet
 
+from .agents.registry import kinds_with
 from .errors import Forbidden, Invalid, NotFound
 from .models import Agent, Message, Session, Token, User
 
@@ -91,7 +92,7 @@ def agents(actor: Actor) -> QuerySet[Agent]:
     if actor.agent:
         return usable.filter(pk=actor.agent.pk)
     if actor.session:
-        return usable.filter(Q(pk=actor.session.agent_id) | Q(kind=Agent.Kind.REMINDER))
+        return usable.filter(Q(pk=actor.session.agent_id) | Q(kind__in=kinds_with("echoes_prompt")))
     return usable
 
 

@@ -11,17 +11,17 @@ from scheduling.models import Schedule
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.agents import connect
-from sessions_app.agents.protocol import Adapter, AgentError, Spec
-from sessions_app.errors import Conflict, Forbidden, Invalid
+from sessions_app.agents.protocol import Adapter, AgentError
+from sessions_app.agents.registry import KINDS, all_settings
+from sessions_app.agents.settings import Json, Secret
+from sessions_app.agents.spec import Spec
+from sessions_app.errors import Conflict, Forbidden, Invalid, Stale
 from sessions_app.models import Agent
 from sessions_app.sealing import Unreadable
 from sessions_app.text import redact, storable
 
 from . import names
-from .agent_definition import define, public, summary
-from .agent_inputs import AgentEditInput, AgentInput
-
-__all__ = ["create", "delete", "find", "manages", "public", "shown", "summary", "test", "try_out", "update"]
+from .agent_serializers import AgentEditInput, AgentInput
 
 Question = Callable[[Adapter], Awaitable[list[str]]]
 CHECK: Question = methodcaller("check")
@@ -31,7 +31,7 @@ CHECK_SECONDS = 45
 if TYPE_CHECKING:
 
     class Saved(Agent):
-        # A webhook's signing secret, if this call made one. It is never shown again.
+        # A secret that this call had to make. It is never shown again.
         new_secret: str | None
 
 
@@ -41,6 +41,26 @@ def find(actor: Actor, name: str) -> Agent:
 
 def manages(actor: Actor, agent: Agent) -> bool:
     return actor.is_admin and agent.owner_id == actor.user.pk
+
+
+def summary(agent: Agent) -> Json:
+    """What anyone who may use the agent sees."""
+    return {
+        "name": agent.name,
+        "kind": agent.kind,
+        "models": list(dict.fromkeys(filter(None, [agent.model, *agent.other_models]))),
+        "has_tools": agent.has_tools,
+        "waiting_until": agent.waiting_until,
+    }
+
+
+def public(agent: Agent) -> Json:
+    """What its administrator sees, with the same fields for every kind. Sending it back changes nothing."""
+    own, fields = agent.readable_spec().masked(), dict[str, Any]()
+    for name, setting in all_settings().items():
+        value = own.get(name, setting.or_default(None))
+        fields |= {f"has_{name}": bool(value)} if isinstance(setting, Secret) else {name: value}
+    return fields | summary(agent) | {"created_at": agent.created_at}
 
 
 def shown(actor: Actor, agent: Agent) -> dict[str, Any]:
@@ -54,15 +74,15 @@ def create(actor: Actor, data: object) -> "Saved":
 
 
 @transaction.atomic
-def update(actor: Actor, name: str, data: object) -> "Saved":
-    agent = _managed(actor, name, lock=True)
+def update(actor: Actor, name: str, data: object, *, if_match: list[str] | None = None) -> "Saved":
+    agent = _locked(actor, name, if_match)
     return _save(agent, _changes(agent, data))
 
 
 @transaction.atomic
-def delete(actor: Actor, name: str) -> None:
+def delete(actor: Actor, name: str, *, if_match: list[str] | None = None) -> None:
     """Its sessions and its schedules' results stay. The tokens that were scoped to it go."""
-    agent = _managed(actor, name, lock=True)
+    agent = _locked(actor, name, if_match)
     live = agent.schedules.filter(status__in=Schedule.LIVE)
     if count := live.count():
         mine = ", ".join(live.filter(owner=actor.user).values_list("name", flat=True)[:5])
@@ -80,15 +100,15 @@ def try_out(actor: Actor, data: object, name: str | None = None) -> list[str]:
     """Test a new definition, or an edit of the agent `name`, and store nothing."""
     actor.must_be_admin("test an agent")
     agent = _managed(actor, name) if name else Agent(owner=actor.user)
-    define(agent, _changes(agent, data) if name else AgentInput.read(data))
+    _define(agent, _changes(agent, data) if name else AgentInput.read(data))
     return _check(agent)
 
 
 def models_on_offer(actor: Actor, data: object, name: str | None = None) -> list[str]:
-    """A chat server's models, before one is chosen: its test needs one already. Stores nothing."""
+    """For a kind whose test needs a model, before one is chosen. Stores nothing."""
     actor.must_be_admin("test an agent")
     agent = _managed(actor, name) if name else Agent(owner=actor.user)
-    define(agent, AgentEditInput.read(data))
+    _define(agent, AgentEditInput.read(data))
     return sorted(_check(agent, methodcaller("list_models")))[:MOST_MODELS]
 
 
@@ -103,20 +123,60 @@ def _managed(actor: Actor, name: str, *, lock: bool = False) -> Agent:
     return agent
 
 
+def _locked(actor: Actor, name: str, if_match: list[str] | None) -> Agent:
+    agent = _managed(actor, name, lock=True)
+    if if_match is not None and agent.etag not in if_match:
+        raise Stale(f"'{agent}' has changed since you read it. Read it again.")
+    return agent
+
+
 def _changes(agent: Agent, data: object) -> dict[str, Any]:
-    """What is only sent back is no change."""
+    """The fields that differ from those shown."""
     if isinstance(data, Mapping):
         before = public(agent)
         data = {name: value for name, value in data.items() if name not in before or value != before[name]}
     return AgentEditInput.read(data)
 
 
-def _save(agent: Agent, fields: Mapping[str, Any]) -> "Saved":
+def _save(agent: Agent, fields: Json) -> "Saved":
     saved = cast("Saved", agent)
-    saved.new_secret = define(agent, fields)
+    saved.new_secret = _define(agent, fields)
     names.check_free(agent)
     agent.save()
     return saved
+
+
+def _define(agent: Agent, fields: Json) -> str | None:
+    """Write the fields, without saving. Returns a secret that had to be made."""
+    agent.kind, agent.name = _kind(agent, fields), fields.get("name", agent.name)
+    old = agent.readable_spec()
+    spec = old.edited(fields)
+    if "models" in fields.keys() & spec.settings():
+        others = dict.fromkeys(fields["models"] or [])
+        spec = spec.replace(models=[name for name in others if name != spec.values().get("model")])
+    spec.check(is_new=agent.pk is None)
+    made = None
+    is_unreadable = bool(agent.sealed) and not old.split()[1]
+    for name, setting in spec.settings().items():
+        is_missing = not getattr(spec, name) and (name in fields or not is_unreadable)
+        if is_missing and isinstance(setting, Secret) and setting.make:
+            made = setting.make()
+            spec = spec.replace(**{name: made})
+    agent.set_spec(spec)
+    return made
+
+
+def _kind(agent: Agent, fields: Json) -> str:
+    kind: str = fields.get("kind", agent.kind)
+    if agent.kind not in {"", kind}:
+        raise Invalid.field("kind", "An agent keeps its kind. Add another agent instead.")
+    if not KINDS[kind].services:
+        addable = ", ".join(name for name, each in KINDS.items() if each.services)
+        raise Invalid.field("kind", f"The {kind} agent is built in. You can add: {addable}.")
+    others = {name: each for name, each in all_settings().items() if name not in KINDS[kind].settings()}
+    if stray := [name for name, each in others.items() if fields.get(name) and fields[name] != each.default]:
+        raise Invalid.of({name: [f"An agent of the kind {kind} has no use for this."] for name in stray})
+    return kind
 
 
 def _check(agent: Agent, question: Question = CHECK) -> list[str]:

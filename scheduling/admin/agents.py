@@ -13,6 +13,7 @@ from django.urls import reverse
 from scheduling.actions import agents, channels
 from scheduling.actions.names import Named
 from scheduling.models import Channel, Notification, Schedule
+from sessions_app.agents.settings import Command
 from sessions_app.models import Agent, Session, User
 
 from . import columns
@@ -102,16 +103,19 @@ class Agents(Defined[Agent]):
         columns.moment("waiting_until"),
     ]
     list_filter = ["kind", "shared", by("owner", User, offered=True)]
-    search_fields = ["name", "model"]
+    search_fields = ["name", "settings__model"]
     related = dict.fromkeys([Schedule, Session], "agent")
     fields = ["name", "kind", "owner", "sharing", "definition", "created_at", "updated_at"]
 
     def definition(self, row: Agent) -> str:
-        shown = agents.public(row) | {"command": shlex.join(row.command)}
-        if row.kind != Agent.Kind.CHAT:
-            del shown["provider"]
-        lines = [(name, value) for name, value in shown.items() if value and name not in self.fields]
-        return columns.table(["Field", "Value"], [line for line in lines if line[0] != "shared"])
+        spec = row.readable_spec()
+        shown = spec.masked()
+        shown["waiting_until"] = row.waiting_until
+        for name, setting in spec.settings().items():
+            if isinstance(setting, Command):
+                shown[name] = shlex.join(shown[name])
+        lines = [(name, value) for name, value in shown.items() if value and name != "shared"]
+        return columns.table(["Field", "Value"], lines)
 
 
 @admin.register(Channel, site=site)

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from scheduling.actions import agents
-from scheduling.actions.agent_inputs import AgentEditInput, AgentInput
+from scheduling.actions.agent_serializers import AgentEditInput, AgentInput, shown_fields
 from sessions_app import access
 from sessions_app.models import Agent
 
@@ -19,17 +19,14 @@ class AgentSerializer(serializers.Serializer[Agent]):
     """Only its administrator sees its settings. `***` stands for a stored secret, and can be sent back."""
 
     name = serializers.CharField()
-    kind = serializers.ChoiceField(Agent.Kind.choices)
     models = serializers.ListField(child=serializers.CharField())
     has_tools = serializers.BooleanField()
     waiting_until = serializers.DateTimeField(allow_null=True)
-    has_api_key = serializers.BooleanField(required=False)
     created_at = serializers.DateTimeField(required=False)
-    secret = serializers.CharField(required=False, help_text="A signing secret that this call made.")
+    secret = serializers.CharField(required=False, help_text="A secret that this call made.")
 
     def get_fields(self) -> dict[str, Any]:
-        settings = {name: field for name, field in AgentEditInput().get_fields().items() if name != "api_key"}
-        return settings | super().get_fields()
+        return shown_fields() | super().get_fields()
 
     def to_representation(self, agent: Agent) -> dict[str, Any]:
         secret = getattr(agent, "new_secret", None)

@@ -10,7 +10,7 @@ from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.utils import Direction, OpenApiParameter
 from rest_framework import serializers
 
-from scheduling.actions.agent_inputs import Command
+from scheduling.actions.agent_serializers import Command
 from scheduling.definition.serializers import ScheduleEditInput
 from scheduling.definition.values import Duration
 from scheduling.timing import MAX_PHRASE

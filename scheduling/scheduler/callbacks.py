@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 from asgiref.sync import sync_to_async
 from django.db import Error, connections
 
-from sessions_app.agents.callback import registry
+from sessions_app.agents.functions import registry
 from sessions_app.agents.protocol import AgentError, Fault, Turn
 from sessions_app.errors import Invalid
 

@@ -1,21 +1,14 @@
-"""The kinds of agent: one module each, imported on first use because their SDKs are heavy."""
+"""Everything that talks to an agent, with no Django. `registry.py` lists the kinds."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
-from .protocol import Adapter, Spec
-
-ADAPTERS = {
-    "acp": "AcpAdapter",
-    "callback": "CallbackAdapter",
-    "chat": "ChatAdapter",
-    "opencode": "OpencodeAdapter",
-    "reminder": "ReminderAdapter",
-    "webhook": "WebhookAdapter",
-}
+from .protocol import Adapter
+from .registry import KINDS
+from .spec import Spec
 
 
 def adapter_class(kind: str) -> type[Adapter]:
-    found: type[Adapter] = getattr(import_module(f"{__name__}.{kind}"), ADAPTERS[kind])
+    found: type[Adapter] = resolve_name(KINDS[kind].adapter)
     return found
 
 

@@ -1,4 +1,4 @@
-"""What the two kinds of coding agent share: what they are told, what they may do, and why they fail."""
+"""What coding agents share: what they are told, what they may do, and why they fail."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -33,7 +33,7 @@ def opening(turn: Turn) -> str:
     return "\n\n".join(part for part in (briefing, turn.note, turn.quoted_inputs, turn.prompt) if part)
 
 
-def reminder(turn: Turn) -> str:
+def carry_on(turn: Turn) -> str:
     """Sent in place of a prompt that the session already holds."""
     request = f"run {turn.run} of the schedule “{turn.schedule}”" if turn.schedule else "an earlier request"
     return (
@@ -77,7 +77,7 @@ def provider_failure(error: Mapping[str, Any]) -> AgentError:
 
 
 def retry_failure(retry: Mapping[str, Any]) -> AgentError | None:
-    """Why to stop opencode's own retries. It gets one; limits and outages are ours to wait out."""
+    """None while opencode may retry by itself, which is once. Meanwhile waits out limits and outages."""
     error = provider_failure(retry["error"])
     if error.fault is Fault.RUN_FAILED:
         error.fault = Fault.TEMPORARY

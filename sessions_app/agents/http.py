@@ -18,7 +18,7 @@ from sessions_app.text import redact
 
 from . import pool
 from .encoding import from_json, to_json
-from .protocol import MAX_REPLY_BYTES, AgentError, Fault
+from .protocol import MAX_REPLY_BYTES, AgentError, Fault, too_large
 
 DETAIL_CHARACTERS = 300
 # Shorter values, such as the 1 of `?v=1`, are no secrets, and hiding them would garble the message.
@@ -176,10 +176,6 @@ async def read_body(response: aiohttp.ClientResponse, limit: int = MAX_REPLY_BYT
                 break
             raise too_large(limit)
     return bytes(body)
-
-
-def too_large(limit: int = MAX_REPLY_BYTES) -> AgentError:
-    return AgentError(f"The reply is over the limit of {limit:,} bytes.", Fault.RUN_FAILED)
 
 
 def why_unreached(error: Exception) -> str:

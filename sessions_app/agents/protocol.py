@@ -1,7 +1,7 @@
 """What every kind of agent is given, and what it gives back."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Protocol
@@ -21,7 +21,7 @@ class Fault(StrEnum):
     LIMIT = "limit"  # A rate or usage limit: the whole agent waits, and no attempt is used.
     UNKNOWN = "unknown"  # The agent may have acted. Tried again only where that is safe.
     RUN_FAILED = "final"  # This run failed, but the next may well succeed.
-    MISCONFIGURED = "permanent"  # Every run will fail until a person mends something.
+    MISCONFIGURED = "permanent"  # Every run will fail until a person fixes something.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,31 +45,15 @@ class AgentError(Exception):
         self.usage = usage
 
 
+def too_large(limit: int = MAX_REPLY_BYTES) -> AgentError:
+    return AgentError(f"The reply is over the limit of {limit:,} bytes.", Fault.RUN_FAILED)
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
     usage: Usage | None = None
     cut_off: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Spec:
-    """An agent's settings. Each kind reads those that apply to it."""
-
-    name: str
-    kind: str
-    url: str = ""
-    api_key: str = field(default="", repr=False)
-    provider: str = "openai"
-    model: str = ""
-    # {"type": "web_search"}, {"type": "mcp", "name", "url", "headers"?} or
-    # {"type": "mcp", "name", "command", "env"?}
-    tools: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
-    command: Sequence[str] = ()
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    workspace: str = ""
-    # The tools that a coding agent may use when it asks; "*" allows all.
-    permissions: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +70,7 @@ class Journal(Protocol):
     """Where an agent notes what must outlive a crash. Each call returns once it is committed."""
 
     async def tool_started(self) -> None:
-        """Call before any tool acts: from here on, a `chat` turn is not safe to repeat."""
+        """Call before any tool acts: from here on, the turn is not safe to repeat."""
 
     async def tool_finished(self, name: str, arguments: Mapping[str, Any], answer: str) -> None:
         """Keep a tool call and its answer in the session."""
@@ -128,14 +112,17 @@ class Turn:
 
 
 class Adapter(Protocol):
-    """A kind of agent. One instance serves all of an agent's calls on one event loop."""
+    """Talks to one agent. One instance serves all of an agent's calls on one event loop."""
 
-    def __init__(self, spec: Spec) -> None: ...
+    def __init__(self, spec: Any) -> None:
+        """Given an instance of its own kind's `Spec`."""
 
     async def send(self, turn: Turn) -> Reply:
         """Deliver the prompt once, or raise AgentError. Cancelling this stops the agent's work."""
 
     async def check(self) -> list[str]:
         """Prove the address, key or command, or raise AgentError. Returns the models on offer."""
+        return []
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Release what it keeps between turns."""

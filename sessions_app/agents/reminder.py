@@ -1,17 +1,16 @@
 """No model at all: the prompt is the reply."""
 
-from .protocol import Reply, Spec, Turn
+from .protocol import Adapter, Reply, Turn
+from .spec import Abilities, Spec
 
 
-class ReminderAdapter:
-    def __init__(self, spec: Spec) -> None:
-        pass
+class Reminder(Spec):
+    kind = "reminder"
+    label = "Reminder"
+    adapter = f"{__name__}:ReminderAdapter"
+    can = Abilities(echoes_prompt=True)
 
+
+class ReminderAdapter(Adapter):
     async def send(self, turn: Turn) -> Reply:
         return Reply(turn.prompt)
-
-    async def check(self) -> list[str]:
-        return []
-
-    async def close(self) -> None:
-        pass

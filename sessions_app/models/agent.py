@@ -1,17 +1,20 @@
+import json
+from collections.abc import Iterator
 from datetime import datetime
+from hashlib import sha256
 from typing import Any
 
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from sessions_app.agents.protocol import Spec
-from sessions_app.agents.registry import ABILITIES, Abilities
-from sessions_app.sealing import seal, unseal
+from sessions_app.agents.registry import KINDS, kind_choices
+from sessions_app.agents.spec import Abilities, Spec
+from sessions_app.sealing import Unreadable, seal, unseal
 
 
 class Agent(models.Model):
-    """Something that answers a prompt. The built-in `reminder` and `callback` have no owner."""
+    """Something that answers a prompt. Those that are built in have no owner."""
 
     class Kind(models.TextChoices):
         CHAT = "chat", "Chat model"
@@ -30,17 +33,10 @@ class Agent(models.Model):
 
     owner = models.ForeignKey("User", models.PROTECT, null=True, blank=True, related_name="agents")
     name = models.CharField(max_length=100)
-    kind = models.CharField(max_length=20, choices=Kind)
+    kind = models.CharField(max_length=20, choices=kind_choices)
     shared = models.BooleanField(default=False)
 
-    url = models.CharField(max_length=2000, blank=True)
-    provider = models.CharField(max_length=20, choices=Provider, default=Provider.OPENAI)
-    model = models.CharField(max_length=200, blank=True)
-    other_models = models.JSONField(default=list, blank=True, help_text="Those a schedule may pick instead.")
-    tools = models.JSONField(default=list, blank=True, help_text="Without their headers and environments.")
-    command = models.JSONField(default=list, blank=True)
-    workspace = models.CharField(max_length=1000, blank=True)
-    permissions = models.JSONField(default=list, blank=True)
+    settings = models.JSONField(default=dict, blank=True, help_text="Its kind's, without their secrets.")
     sealed = models.TextField(blank=True, editable=False)
 
     idempotent = models.BooleanField(default=False, help_text="Safe to call twice with one message id.")
@@ -62,41 +58,43 @@ class Agent(models.Model):
 
     @property
     def can(self) -> Abilities:
-        return ABILITIES[self.kind]
+        return KINDS[self.kind].can
+
+    @property
+    def model(self) -> str:
+        return str(self.settings.get("model", ""))
+
+    @property
+    def other_models(self) -> list[str]:
+        return list(self.settings.get("models", []))
+
+    @property
+    def workspace(self) -> str:
+        return str(self.settings.get("workspace", ""))
 
     @property
     def has_tools(self) -> bool:
         """Whether it has tools of its own, through which it could call Meanwhile."""
-        return bool(self.tools) or self.can.works_in_folder
+        return bool(self.settings.get("tools")) or self.can.works_in_folder
 
-    def why_unpriced(self, model: str, *, in_fresh_session: bool) -> str | None:
-        """Why its runs would have no cost: empty if they will, and None if only a run can tell."""
-        if self.kind == self.Kind.CHAT:
-            from sessions_app.agents.prices import has_price
-
-            spec = Spec(self.name, self.kind, self.url, provider=self.provider)
-            return "" if has_price(spec, model or self.model) else f"No price is known for '{self}'"
-        if self.kind == self.Kind.ACP and not in_fresh_session:
-            return f"'{self}' gives a run's cost only in a fresh session, and this schedule is not per_run"
-        return None
+    @property
+    def etag(self) -> str:
+        definition = [self.pk, self.name, self._in_clear(), self.sealed]
+        return sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def secrets(self) -> dict[str, Any]:
-        """Any of `api_key`, `env`, a `url` with credentials, and, by tool, `tools` and `tool_urls`."""
+        """By setting, as `Spec.split` gives them."""
         return unseal(self.sealed) if self.sealed else {}
 
     @secrets.setter
     def secrets(self, value: dict[str, Any]) -> None:
-        kept = {name: secret for name, secret in value.items() if secret}
-        self.sealed = seal(kept) if kept else ""
+        self.sealed = seal(value) if value else ""
 
     @property
     def secret_values(self) -> list[str]:
         """Every secret string, so that none is repeated in an error."""
-        secrets = self.secrets
-        tools = [part for tool in secrets.get("tools", {}).values() for part in tool.values()]
-        named = [value for part in [secrets.get("env", {}), *tools] for value in part.values()]
-        return [value for value in [secrets.get("api_key", ""), *named] if value]
+        return list(_strings(self.secrets))
 
     @property
     def waiting_until(self) -> datetime | None:
@@ -108,20 +106,34 @@ class Agent(models.Model):
     def allows(self, model: str) -> bool:
         return model in {"", self.model, *self.other_models}
 
+    def why_unpriced(self, model: str, *, in_fresh_session: bool) -> str | None:
+        return self.readable_spec().why_unpriced(self.name, model, in_fresh_session=in_fresh_session)
+
     def spec(self) -> Spec:
-        secrets = self.secrets
-        hidden = secrets.get("tools", {})
-        urls = {name: {"url": url} for name, url in secrets.get("tool_urls", {}).items()}
-        return Spec(
-            name=self.name,
-            kind=self.kind,
-            url=secrets.get("url", self.url),
-            api_key=secrets.get("api_key", ""),
-            provider=self.provider,
-            model=self.model,
-            tools=[t | hidden.get(t.get("name"), {}) | urls.get(t.get("name"), {}) for t in self.tools],
-            command=self.command,
-            env=secrets.get("env", {}),
-            workspace=self.workspace,
-            permissions=self.permissions,
-        )
+        return KINDS[self.kind].joined(self._in_clear(), self.secrets)
+
+    def readable_spec(self) -> Spec:
+        """Under the wrong secret key it has no secrets, so that the agent can still be shown and fixed."""
+        try:
+            return self.spec()
+        except Unreadable:
+            return KINDS[self.kind].joined(self._in_clear(), {})
+
+    def set_spec(self, spec: Spec) -> None:
+        """Without saving. A new secret or destination lifts a hold."""
+        old = self.readable_spec()
+        self.settings, secrets = spec.split()
+        for name, setting in Spec.settings().items():
+            setattr(self, name, setting.or_default(self.settings.pop(name, None)))
+        # Only then, so that other edits keep secrets that were sealed under another key.
+        if (secrets, spec.destination()) != (old.split()[1], old.destination()):
+            self.secrets = secrets
+            self.held_until = self.ramp = None
+
+    def _in_clear(self) -> dict[str, Any]:
+        return {**self.settings, **{name: getattr(self, name) for name in Spec.settings()}}
+
+
+def _strings(secrets: dict[str, Any]) -> Iterator[str]:
+    for value in filter(None, secrets.values()):
+        yield from _strings(value) if isinstance(value, dict) else [value]

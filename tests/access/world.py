@@ -28,7 +28,7 @@ class World:
     def __init__(self, owner, engine, clock, server):
         self.owner, actor = owner, Actor.person(owner)
         self.agent = AgentFactory(owner=owner, name="plantedagent", url=f"{server.origin}/planted")
-        spare = AgentFactory(owner=owner, name="plantedspare", url=self.agent.url)
+        spare = AgentFactory(owner=owner, name="plantedspare", url=self.agent.settings["url"])
         channel = Channel(owner=owner, name="plantedchannel")
         channel.url = f"json://127.0.0.1:{server.port}/planted"
         channel.save()

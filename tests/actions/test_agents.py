@@ -6,8 +6,9 @@ from django.utils import timezone
 from scheduling.actions import agents
 from scheduling.actions.schedules import lifecycle
 from sessions_app.access import Actor, Via
-from sessions_app.errors import Conflict, Forbidden, Invalid
+from sessions_app.errors import Conflict, Forbidden, Invalid, Stale
 from sessions_app.models import Agent
+from tests.factories import AgentFactory
 from tests.support.model import MODEL, ModelServer
 from tests.support.webhook import Hang, WebhookServer
 
@@ -39,7 +40,7 @@ def test_secrets_are_sealed_never_shown_and_survive_being_sent_back(actor, defin
 
     assert "-secret" not in str([shown, *Agent.objects.values()])
     agents.update(actor, "a", shown | {"shared": True})
-    assert spec() == before
+    assert spec() == before.replace(shared=True)
 
 
 def test_an_address_is_called_with_its_credentials(actor):
@@ -87,7 +88,7 @@ def test_a_tools_secrets_stay_only_while_it_stays_where_it_is(actor):
 def test_a_preset_gives_the_command_and_the_keys_variable(actor):
     made = agents.create(actor, ACP)
 
-    assert (made.command, made.max_concurrency) == (["codex-acp"], 4)
+    assert (made.settings["command"], made.max_concurrency) == (["codex-acp"], 4)
     assert spec().env == {"CODEX_API_KEY": "key-secret"}
 
     agents.update(actor, "a", agents.public(made) | {"preset": "gemini-cli"})
@@ -224,3 +225,51 @@ def test_a_test_that_hangs_is_stopped(actor, monkeypatch):
 
     with WebhookServer(Hang()) as hook, pytest.raises(Invalid, match="no answer within"):
         agents.try_out(actor, {"name": "a", "kind": "webhook", "url": hook.url})
+
+
+def test_the_etag_changes_with_each_edit_and_not_with_a_hold(actor):
+    tags = [agents.create(actor, CHAT).etag]
+    Agent.objects.update(held_until=timezone.now() + timedelta(hours=1), ramp=1)
+    assert agents.find(actor, "a").etag == tags[0]
+
+    for change in [{"model": "n"}, {"api_key": "new"}, {"shared": True}, {"queue": "q"}, {"name": "A"}]:
+        tags.append(agents.update(actor, "a", change, if_match=tags[-1:]).etag)
+        assert agents.find(actor, "a").etag == tags[-1]
+
+    assert len(set(tags)) == len(tags)
+
+
+def test_an_agent_that_has_changed_is_neither_edited_nor_deleted(actor):
+    read = agents.create(actor, CHAT).etag
+    now = agents.update(actor, "a", {"model": "n"}).etag
+
+    with pytest.raises(Stale):
+        agents.update(actor, "a", {"model": "o"}, if_match=[read])
+    with pytest.raises(Stale):
+        agents.delete(actor, "a", if_match=[read])
+    assert spec().model == "n"
+
+    agents.delete(actor, "a", if_match=[read, now])
+    assert not Agent.objects.filter(name="a").exists()
+
+
+def test_secrets_are_read_as_the_first_release_sealed_them(actor):
+    masked = "http://me:***@127.0.0.1:9/v1?api-version=2&key=***"
+    tools = [
+        {"type": "mcp", "name": "docs", "url": masked},
+        {"type": "mcp", "name": "files", "command": ["x"]},
+    ]
+    secrets = {
+        "api_key": "key",
+        "url": WITH_LOGIN,
+        "tools": {"docs": {"headers": {"X-Key": "header"}}, "files": {"env": {"KEY": "env"}}},
+        "tool_urls": {"docs": WITH_LOGIN},
+    }
+    stored = AgentFactory(owner=actor.user, name="a", kind="chat", url=masked, tools=tools, secrets=secrets)
+
+    assert (spec().url, spec().api_key) == (WITH_LOGIN, "key")
+    assert spec().tools == [
+        tools[0] | {"url": WITH_LOGIN, "headers": {"X-Key": "header"}},
+        tools[1] | {"env": {"KEY": "env"}},
+    ]
+    assert agents.update(actor, "a", {"model": "m"}).sealed == stored.sealed

@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sessions_app.agents.protocol import Spec
+from sessions_app.agents.acp import Acp
+from sessions_app.agents.opencode import Opencode as OpencodeKind
 from tests.agents.harness import dead_address, scripted
 from tests.agents.turns import make_turn
 from tests.support.model import Call, ModelServer
@@ -12,12 +13,12 @@ from tests.support.opencode import Opencode, opencode_server
 
 def server_spec(opencode, **fields):
     usual = {"url": opencode.url, "api_key": opencode.password, "workspace": str(opencode.workspace)}
-    return Spec("coder", "opencode", **usual | fields)
+    return OpencodeKind(**usual | fields)
 
 
 def acp_spec(opencode, **fields):
     usual = {"command": opencode.acp_command, "env": opencode.env, "workspace": str(opencode.workspace)}
-    return Spec("coder", "acp", **usual | fields)
+    return Acp(**usual | fields)
 
 
 def again(turn, **changes):
@@ -39,14 +40,14 @@ def shell(command):
 def served(folder):
     with ModelServer() as model, opencode_server(folder, model.url) as opencode, dead_address() as dead:
         spec = server_spec(opencode)
-        yield scripted(spec, model, lambda request: request.prompt, replace(spec, url=f"http://{dead}"))
+        yield scripted(spec, model, lambda request: request.prompt, spec.replace(url=f"http://{dead}"))
 
 
 @contextmanager
 def over_acp(folder):
     with ModelServer() as model:
         spec = acp_spec(Opencode(folder, model.url))
-        yield scripted(spec, model, lambda request: request.prompt, replace(spec, command=["no-such-agent"]))
+        yield scripted(spec, model, lambda request: request.prompt, spec.replace(command=["no-such-agent"]))
 
 
 HARNESSES = {"acp": over_acp, "opencode": served}

@@ -1,7 +1,9 @@
 import pytest
 
-from sessions_app.agents.protocol import Spec
+from sessions_app.agents.chat import Chat
 from tests.agents.harness import KEY
+from tests.api.conftest import api, api_for  # noqa: F401
+from tests.panel.conftest import form_at, panel  # noqa: F401
 from tests.support.model import MODEL, ModelServer
 from tests.support.webhook import WebhookServer
 
@@ -21,4 +23,4 @@ def model():
 @pytest.fixture(params=["openai", "anthropic"])
 def spec(request, model):
     """A chat agent of each provider in turn, on the scripted model."""
-    return Spec("model", "chat", model.url, KEY, request.param, MODEL)
+    return Chat(url=model.url, api_key=KEY, provider=request.param, model=MODEL)

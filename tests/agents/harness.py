@@ -7,12 +7,16 @@ import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from unittest import mock
 
 from sessions_app.agents import callback
-from sessions_app.agents.protocol import Spec
+from sessions_app.agents.callback import Callback
+from sessions_app.agents.chat import Chat
+from sessions_app.agents.reminder import Reminder
+from sessions_app.agents.spec import Spec
+from sessions_app.agents.webhook import Webhook
 from tests.support.model import MODEL, ModelServer
 from tests.support.scripted import Hang, Respond
 from tests.support.webhook import WebhookServer
@@ -66,20 +70,20 @@ def scripted(spec, server, prompt_of, unreachable):
 @contextmanager
 def webhook(folder):
     with WebhookServer() as server, dead_address() as dead:
-        spec = Spec("hook", "webhook", server.url, KEY)
-        yield scripted(spec, server, lambda r: r.json["prompt"], replace(spec, url=f"http://{dead}/hook"))
+        spec = Webhook(url=server.url, api_key=KEY)
+        yield scripted(spec, server, lambda r: r.json["prompt"], spec.replace(url=f"http://{dead}/hook"))
 
 
 @contextmanager
 def chat(folder, provider):
     with ModelServer(key=KEY) as server, dead_address() as dead:
-        spec = Spec("model", "chat", server.url, KEY, provider, MODEL)
-        yield scripted(spec, server, lambda r: r.prompt, replace(spec, url=f"http://{dead}/v1"))
+        spec = Chat(url=server.url, api_key=KEY, provider=provider, model=MODEL)
+        yield scripted(spec, server, lambda r: r.prompt, spec.replace(url=f"http://{dead}/v1"))
 
 
 @contextmanager
 def reminder(folder):
-    yield Harness(Spec("reminder", "reminder"), answering=lambda text: text)
+    yield Harness(Reminder(), answering=lambda text: text)
 
 
 @contextmanager
@@ -105,7 +109,7 @@ def python_callback(folder):
 
     with mock.patch.dict(callback.registry):
         yield Harness(
-            Spec("callback", "callback"),
+            Callback(),
             answering=lambda text: register(partial(asyncio.sleep, 0, text)),
             received=lambda: received,
             failing=partial(register, fail),

@@ -5,13 +5,13 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 
-from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault, Spec, Usage
+from sessions_app.agents.acp import Acp
+from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault, Usage
 from tests.agents.coding_harness import acp_spec, after, again, shell
 from tests.agents.turns import check, failure, make_turn, run, send, until
 from tests.support.model import Fail, ModelServer, Say
@@ -37,9 +37,9 @@ def working(request, tmp_path, model):
     """An agent that starts a long command, which writes its process id to the file `pid`."""
     if request.param == "opencode":
         model.script = shell(NOTE_PID)
-        return replace(request.getfixturevalue("spec"), permissions=["shell"])
+        return request.getfixturevalue("spec").replace(permissions=["shell"])
     command = ["sh", "-c", 'trap "" TERM; sh -c "$0" & wait', NOTE_PID]
-    return Spec("coder", "acp", command=command, workspace=str(tmp_path))
+    return Acp(command=command, workspace=str(tmp_path))
 
 
 async def started_by(parent, spec):
@@ -86,7 +86,7 @@ def test_a_denied_permission_fails_at_once_and_names_the_tool(spec, model):
 def test_an_allowed_tool_runs_in_the_turns_workspace(spec, model):
     Path(spec.workspace, "docs").mkdir()
     model.script = [Say("Let me see.", calls=(shell("touch made"),)), "NO_REPLY"]
-    reply = send(replace(spec, permissions=["shell"]), make_turn(workspace="docs"))
+    reply = send(spec.replace(permissions=["shell"]), make_turn(workspace="docs"))
     assert (reply.text, reply.usage) == ("NO_REPLY", Usage(20, 10, pytest.approx(0.04)))
     assert Path(spec.workspace, "docs", "made").exists()
     assert "outside" in str(failure(send, spec, make_turn(workspace="docs/../..")))
@@ -112,7 +112,7 @@ def test_a_lost_session_is_a_permanent_failure(spec):
 
 
 def test_a_check_lists_the_models_and_refuses_an_unknown_one(spec):
-    error = failure(check, replace(spec, model="scripted/absent"))
+    error = failure(check, spec.replace(model="scripted/absent"))
     assert error.fault is Fault.MISCONFIGURED
     assert f"scripted/absent (it has {OTHER_MODEL}, {MODEL})" in str(error)
 

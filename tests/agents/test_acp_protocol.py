@@ -4,13 +4,13 @@ import json
 import os
 import sys
 import time
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from sessions_app.agents.protocol import Fault, Spec, Usage
+from sessions_app.agents.acp import Acp
+from sessions_app.agents.protocol import Fault, Usage
 from tests.agents.turns import check, failure, make_turn, send
 
 AGENT = str(Path(__file__).with_name("scripted_acp.py"))
@@ -23,7 +23,7 @@ def agent(tmp_path):
         script = {f"session/{verb}": a if isinstance(a, list) else [a] for verb, a in script.items()}
         script["initialize"] = [{"result": hello}]
         command = [sys.executable, "-S", AGENT, json.dumps(script)]
-        return Spec("coder", "acp", command=command, workspace=str(tmp_path))
+        return Acp(command=command, workspace=str(tmp_path))
 
     return make
 
@@ -71,22 +71,22 @@ def test_a_setback_before_the_prompt_arrived_does_not_lose_it(agent, heard):
 def test_a_key_in_the_environment_is_used_when_the_agent_asks_to_sign_in(agent, heard):
     spec = agent(ways=["browser", "api-key"], new=[{"error": {"code": -32000, "message": "Sign in"}}, {}])
     assert "not signed in" in str(failure(check, spec))
-    assert check(replace(spec, env={"CODEX_API_KEY": "key"})) == []
+    assert check(spec.replace(env={"CODEX_API_KEY": "key"})) == []
     assert heard("authenticate") == [{"methodId": "api-key"}]
 
 
 def test_an_agent_with_the_older_list_of_models_can_be_switched(agent, heard):
     models = {"currentModelId": "a", "availableModels": [{"modelId": "a"}, {"modelId": "b"}]}
     spec = agent(new={"result": {"sessionId": "s1", "models": models}})
-    assert check(replace(spec, model="b")) == ["a", "b"]
+    assert check(spec.replace(model="b")) == ["a", "b"]
     assert [params["modelId"] for params in heard("session/set_model")] == ["b", "a"]
 
 
 def test_a_tool_is_allowed_once_by_its_kind_and_never_by_its_title(agent, heard):
     started = {"sessionUpdate": "tool_call", "toolCallId": "1", "kind": "execute"}
     spec = agent(prompt={"updates": [started], "ask": {"toolCallId": "1", "title": "read"}})
-    assert "“execute”" in str(failure(send, replace(spec, permissions=["read"])))
-    send(replace(spec, permissions=["execute"]))
+    assert "“execute”" in str(failure(send, spec.replace(permissions=["read"])))
+    send(spec.replace(permissions=["execute"]))
     assert [answer["outcome"].get("optionId") for answer in heard(None)] == [None, "allow_once"]
 
 
@@ -132,7 +132,7 @@ def test_the_child_gets_its_own_variables_and_none_of_our_secrets(agent, tmp_pat
         monkeypatch.setenv(name, "our-secret")
     monkeypatch.setenv("HTTPS_PROXY", "http://me:our-secret@127.0.0.1")
     command = ["sh", "-c", 'env > env; echo "$0 rejects $API_KEY" >&2', "$(id); *"]
-    error = failure(check, replace(agent(), command=command, env={"API_KEY": "its-own-key"}))
+    error = failure(check, agent().replace(command=command, env={"API_KEY": "its-own-key"}))
     assert str(error).endswith("$(id); * rejects [hidden]")
     variables = (tmp_path / "env").read_text()
     assert {"API_KEY=its-own-key", f"PATH={os.environ['PATH']}"} <= set(variables.splitlines())
@@ -149,17 +149,17 @@ def test_a_check_names_a_wrong_command_or_workspace(agent, tmp_path):
         ({"workspace": "relative"}, "absolute path"),
         ({"workspace": str(tmp_path / "absent")}, "not a folder"),
     ]:
-        error = failure(check, replace(agent(), **wrong))
+        error = failure(check, agent().replace(**wrong))
         assert (error.fault, cause in str(error)) == (Fault.MISCONFIGURED, True), error
 
 
 def test_an_agent_that_stumbles_as_it_starts_is_started_again(agent):
     spec = agent(prompt={"updates": [says("Hello")]})
     stumbling = ["sh", "-c", 'mkdir tried && exit 1; exec "$@"', "sh", *spec.command]
-    assert send(replace(spec, command=stumbling)).text == "Hello"
+    assert send(spec.replace(command=stumbling)).text == "Hello"
 
 
 def test_a_command_that_never_answers_is_given_up(agent, monkeypatch):
     monkeypatch.setattr("sessions_app.agents.acp.client.SETUP_SECONDS", 0.1)
-    error = failure(check, replace(agent(), command=["sh", "-c", "cat > input"]))
+    error = failure(check, agent().replace(command=["sh", "-c", "cat > input"]))
     assert (error.fault, "Does it speak ACP?" in str(error)) == (Fault.TEMPORARY, True)

@@ -7,11 +7,12 @@ from decimal import Decimal
 import pytest
 
 from sessions_app.agents import callback
-from sessions_app.agents.protocol import MAX_REPLY_BYTES, NO_REPLY, Fault, Spec
-from sessions_app.agents.threads import DaemonThreads
+from sessions_app.agents.callback import Callback
+from sessions_app.agents.callback.threads import DaemonThreads
+from sessions_app.agents.protocol import MAX_REPLY_BYTES, NO_REPLY, Fault
 from tests.agents.turns import failure, make_turn, run, send, until
 
-SPEC = Spec("callback", "callback")
+SPEC = Callback()
 
 
 @dataclass

@@ -82,9 +82,10 @@ def test_cancelling_a_send_stops_the_work(agent):
 @kinds(REMOTE)
 def test_an_agent_that_was_never_reached_has_a_known_outcome(agent):
     spec = agent.unreachable
+    command = spec.values().get("command")
     for error in failure(send, spec), failure(check, spec):
-        assert error.fault is (Fault.MISCONFIGURED if spec.command else Fault.TEMPORARY)
-        assert (spec.command[0] if spec.command else "127.0.0.1") in str(error)
+        assert error.fault is (Fault.MISCONFIGURED if command else Fault.TEMPORARY)
+        assert (command[0] if command else "127.0.0.1") in str(error)
 
 
 @kinds(HARNESSES)

@@ -12,14 +12,15 @@ import uvloop
 
 from sessions_app.agents import pool
 from sessions_app.agents.http import Endpoint, retry_after
-from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault, Spec
+from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault
+from sessions_app.agents.webhook import Webhook
 from tests.agents.harness import dead_address
 from tests.agents.turns import connected, failure, make_turn, run, send, until
 from tests.support.webhook import Drop, Respond, WebhookServer
 
 
 def at(url):
-    return Spec("hook", "webhook", url)
+    return Webhook(url=url)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from standardwebhooks import Webhook
 
-from sessions_app.agents.protocol import NO_REPLY, Fault, Reply, Spec, Usage
+from sessions_app.agents.protocol import NO_REPLY, Fault, Reply, Usage
+from sessions_app.agents.webhook import Webhook as WebhookKind
 from tests.agents.turns import check, failure, make_turn, send
 from tests.support.webhook import Respond, WebhookServer
 
@@ -13,7 +14,7 @@ SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
 
 def agent(hook, secret=""):
-    return Spec("hook", "webhook", hook.url, secret)
+    return WebhookKind(url=hook.url, api_key=secret)
 
 
 def test_the_payload_describes_the_run(hook):

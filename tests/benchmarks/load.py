@@ -30,11 +30,11 @@ def load(work):
     # However long loading takes, the first slots are the ones asked for.
     now = min(timezone.now(), work.due(0) - timedelta(seconds=1))
     kind = (
-        {"kind": "chat", "model": MODEL}
+        {"kind": "chat", "settings": {"url": work.url, "model": MODEL}}
         if work.chat
-        else {"kind": "webhook", "secrets": {"api_key": "s3cret"}}
+        else {"kind": "webhook", "settings": {"url": work.url}, "secrets": {"api_key": "s3cret"}}
     )
-    agent = Agent.objects.create(owner=owner, name="bench", url=work.url, shared=True, **kind)
+    agent = Agent.objects.create(owner=owner, name="bench", shared=True, **kind)
     sessions = Session.objects.bulk_create(Session(owner=owner, agent=agent) for _ in range(work.count))
     schedules, timings = [], {}
     for index, session in enumerate(sessions):

@@ -12,7 +12,7 @@ from scheduling.actions.schedules.create import create
 from scheduling.models import Notification, Result, Schedule
 from sessions_app.access import Actor, Via
 from sessions_app.agents.protocol import Fault, Usage
-from sessions_app.models import Agent, Message, User
+from sessions_app.models import Message, User
 from tests.stepping import Engine
 
 TRENDS = """\
@@ -115,5 +115,5 @@ def _play(engine, clock, now):
                 engine.fail([run], Fault.RUN_FAILED, "The metrics server answered 503.")
             else:
                 count = dice.randint(1800, 4200)
-                is_chat = run.agent.kind == Agent.Kind.CHAT
+                is_chat = run.agent.kind == "chat"
                 engine.answer([run], replies[name], Usage(count, 400, count * 6e-6) if is_chat else None)

@@ -28,7 +28,7 @@ def doctor(transactional_db, clock, agent, engine):
 
     Process.objects.register("beat")
     with WebhookServer() as hook:
-        agent.url = hook.url
+        agent.settings["url"] = hook.url
         agent.save()
         yield examine
 

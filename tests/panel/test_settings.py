@@ -23,7 +23,7 @@ def connect(panel, form_at, service, **typed):
     ("service", "typed", "expected"),
     [
         ("anthropic", {"api_key": "sk-secret", "model": "m", "web_search": "on"}, {"provider": "anthropic"}),
-        ("compatible", {"url": NOWHERE, "model": "m", "models": "a, b"}, {"other_models": ["a", "b"]}),
+        ("compatible", {"url": NOWHERE, "model": "m", "models": "a, b"}, {"models": ["a", "b"]}),
         ("opencode-server", {"url": NOWHERE, "permissions": "read,bash"}, {"permissions": ["read", "bash"]}),
         ("gemini-cli", {"workspace": "/srv", "api_key": "sk-secret"}, {"command": ["gemini", "--acp"]}),
         (
@@ -38,7 +38,7 @@ def test_each_kind_of_agent_is_connected_and_its_form_saves_unchanged(
 ):
     assert connect(panel, form_at, service, name="it", **typed).url == "/settings/agents"
     agent = Agent.objects.get(name="it")
-    assert {name: getattr(agent, name) for name in expected} == expected
+    assert {name: agent.settings[name] for name in expected} == expected
     before = agent.spec()
 
     assert "sk-secret" not in panel.get("/settings/agents/it").text

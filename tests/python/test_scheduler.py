@@ -13,7 +13,7 @@ from scheduling.engine import turn
 from scheduling.engine.adapters import Adapters
 from scheduling.models import Result, Schedule
 from scheduling.signals import event
-from sessions_app.agents.callback import registry
+from sessions_app.agents.functions import registry
 from tests.factories import UserFactory
 
 NOON = datetime(2027, 1, 7, 12, tzinfo=UTC)

@@ -34,6 +34,6 @@ def channel_choices(actor: Actor, chosen: Iterable[str] = ()) -> Choices:
 
 
 def _about(agent: Agent) -> str:
-    if agent.kind == Agent.Kind.REMINDER:
+    if agent.can.echoes_prompt:
         return f"{agent} (no model: you get the prompt back)"
-    return f"{agent} (has no tools)" if agent.kind == Agent.Kind.CHAT and not agent.tools else agent.name
+    return f"{agent} (has no tools)" if agent.can.takes_tools and not agent.has_tools else agent.name

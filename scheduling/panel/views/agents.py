@@ -9,15 +9,14 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from scheduling.actions import agents
-from scheduling.panel.forms.agent import SERVICES, AgentForm, service_of
+from scheduling.panel.forms.agent import AgentForm, services
 from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.choices import agents_for
 from scheduling.panel.pages import action, address, cause, done, page
 from sessions_app import access
 from sessions_app.access import Actor
-from sessions_app.agents.presets import PRESETS
+from sessions_app.agents.settings import Secret
 from sessions_app.errors import Forbidden, Invalid
-from sessions_app.models import Agent
 
 
 @page
@@ -46,7 +45,7 @@ def new(request: HttpRequest, actor: Actor, is_welcome: bool = False) -> HttpRes
                 agents.try_out(actor, fields)
             agent = agents.create(actor, fields)
             to = address("home" if is_welcome else "agents")
-            return _saved(request, agent, agent.new_secret, f"Connected {agent}.", to)
+            return _saved(request, agent, f"Connected {agent}.", to)
     return _render(request, form, is_welcome=is_welcome, models=models)
 
 
@@ -58,7 +57,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             agent = agents.update(actor, name, form.to_fields())
-            return _saved(request, agent, agent.new_secret, f"Saved {agent}.", address("agents"))
+            return _saved(request, agent, f"Saved {agent}.", address("agents"))
     return _render(request, form)
 
 
@@ -96,7 +95,7 @@ def delete(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 
 def _lacks_model(form: AgentForm) -> bool:
-    return form.service.fixed["kind"] == Agent.Kind.CHAT and not form.cleaned_data["model"]
+    return form.kind.can.lists_models and not form.cleaned_data["model"]
 
 
 def _try(actor: Actor, form: AgentForm) -> list[str]:
@@ -106,22 +105,26 @@ def _try(actor: Actor, form: AgentForm) -> list[str]:
 
 def _service(request: HttpRequest) -> str:
     asked = request.GET.get("service", "")
-    return asked if asked in SERVICES else next(iter(SERVICES))
+    return asked if asked in services() else next(iter(services()))
 
 
 def _form_for(actor: Actor, name: str, request: HttpRequest) -> AgentForm:
     agent = agents.find(actor, name)
     if not agents.manages(actor, agent):
         raise Forbidden(f"Only the administrator who added '{agent}' may manage it.")
-    return AgentForm(service_of(agent), posted(request), agent)
+    return AgentForm(agent.readable_spec().service(), posted(request), agent)
 
 
-def _saved(request: HttpRequest, agent: Agent, secret: str | None, news: str, to: str) -> HttpResponse:
-    if secret:
-        return render(request, "panel/settings/secret.html", {"agent": agent, "secret": secret, "to": to})
-    return done(request, news, to=to)
+def _saved(request: HttpRequest, agent: "agents.Saved", news: str, to: str) -> HttpResponse:
+    if not agent.new_secret:
+        return done(request, news, to=to)
+    declared = agent.spec().settings().values()
+    setting = next(each for each in declared if isinstance(each, Secret) and each.make)
+    context = {"agent": agent, "setting": setting, "secret": agent.new_secret, "to": to}
+    return render(request, "panel/settings/secret.html", context)
 
 
 def _render(request: HttpRequest, form: AgentForm, **context: Any) -> HttpResponse:
-    context |= {"form": form, "agent": form.stored, "services": SERVICES, "preset": PRESETS.get(form.key)}
+    offered = {key: kind.services[key] for key, kind in services().items()}
+    context |= {"form": form, "agent": form.stored, "services": offered}
     return render(request, "panel/settings/agent.html", context)

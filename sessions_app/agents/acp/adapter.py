@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from ..coding import Json, opening, reminder
-from ..protocol import AgentError, Fault, Reply, Spec, Turn, Usage
+from ..coding import Json, carry_on, opening
+from ..protocol import Adapter, AgentError, Fault, Reply, Turn, Usage
 from ..usage import amount, count
 from ..workspace import resolve
+from . import Acp
 from .client import Client, connected
 from .listener import Listener
 from .process import GRACE_SECONDS
@@ -20,20 +21,20 @@ UNANSWERED = {
 MAYBE_REPEATED = "This request may have reached you before. Don't redo any step that has taken effect."
 
 
-class AcpAdapter:
-    def __init__(self, spec: Spec) -> None:
+class AcpAdapter(Adapter):
+    def __init__(self, spec: Acp) -> None:
         self._spec = spec
 
     async def send(self, turn: Turn) -> Reply:
         listener = Listener(self._spec.permissions, marker(turn))
         async with connected(self._spec, resolve(self._spec.workspace, turn.workspace), listener) as client:
-            verb = way_back(client, turn)
+            verb = how_to_reopen(client, turn)
             await (client.reopen(verb, turn.external_id) if verb else client.create())
             cost_before = listener.cost if verb else 0.0
             async with using_model(client, turn.model or self._spec.model):
                 if not verb:
                     await turn.journal.bind(client.session)
-                ending = await client.prompt(reminder(turn) if listener.saw_marker else message(turn, verb))
+                ending = await client.prompt(carry_on(turn) if listener.saw_marker else message(turn, verb))
         usage = usage_of(ending, cost_before, listener.cost)
         reason = ending.get("stopReason")
         if listener.objection.done():
@@ -57,17 +58,14 @@ class AcpAdapter:
                     with suppress(AgentError):
                         await client.delete()
 
-    async def close(self) -> None:
-        """No process is kept between turns."""
-
 
 def marker(turn: Turn) -> str:
-    """The protocol gives a prompt no id, so it carries one, by which it is known in a replay."""
+    """ACP gives a prompt no id. This line in its text identifies it when the session is replayed."""
     return f"[Meanwhile message {turn.id}]"
 
 
-def way_back(client: Client, turn: Turn) -> str:
-    """How to reopen the session, if at all. Loading is slower, but shows whether the prompt is in it."""
+def how_to_reopen(client: Client, turn: Turn) -> str:
+    """Empty if the session can't be reopened. Loading is slower, but shows whether it has the prompt."""
     verbs = ("load", "resume") if turn.setbacks else ("resume", "load")
     return next(filter(client.can, verbs), "") if turn.external_id else ""
 

@@ -14,7 +14,8 @@ from sessions_app.text import redact
 
 from ..coding import NO_MODEL, Json, failure
 from ..http import DETAIL_CHARACTERS, brief
-from ..protocol import AgentError, Fault, Spec
+from ..protocol import AgentError, Fault
+from . import Acp
 from .faults import AUTH_REQUIRED, REFUSALS, classify, words_of
 from .listener import Listener
 from .process import GRACE_SECONDS, Child, running
@@ -27,7 +28,7 @@ API_KEY = re.compile(r"api.?key", re.IGNORECASE)
 
 
 class Client:
-    def __init__(self, spec: Spec, folder: Path, child: Child, listener: Listener) -> None:
+    def __init__(self, spec: Acp, folder: Path, child: Child, listener: Listener) -> None:
         self._spec = spec
         self._place = {"cwd": str(folder), "mcpServers": []}
         self._child = child
@@ -171,7 +172,7 @@ class Client:
 
 
 @asynccontextmanager
-async def connected(spec: Spec, folder: Path, listener: Listener) -> AsyncIterator[Client]:
+async def connected(spec: Acp, folder: Path, listener: Listener) -> AsyncIterator[Client]:
     """An agent that exits as it starts is tried again: copies of opencode can collide over its files."""
     for starts_left in reversed(range(STARTS)):
         async with running(spec, folder) as child:

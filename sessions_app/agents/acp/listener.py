@@ -7,8 +7,7 @@ from typing import Any
 from acp import RequestError
 
 from ..coding import Json, allows, denial, retry_failure
-from ..http import too_large
-from ..protocol import MAX_REPLY_BYTES, AgentError
+from ..protocol import MAX_REPLY_BYTES, AgentError, too_large
 from ..usage import amount
 
 

@@ -11,13 +11,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from ..children import child_environment
-from ..presets import PRESETS
-from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Spec
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault
+from . import Acp
+from .presets import PRESETS
 
 GRACE_SECONDS = 1
 STDERR_BYTES = 16_000
 SHORTAGES = (errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-# Ends the group if its input closes with no line, which the kernel sees to however the worker dies.
+# Kills the agent's process group if its input closes before a line is written: the worker has died.
 WATCHDOG = 'read _ && exit; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
 
 
@@ -64,7 +65,7 @@ class Child(asyncio.SubprocessProtocol):
 
 
 @asynccontextmanager
-async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
+async def running(spec: Acp, folder: Path) -> AsyncIterator[Child]:
     async with AsyncExitStack() as afterwards:
         (to_agent, its_input), (from_agent, its_output) = socket.socketpair(), socket.socketpair()
         ours = [afterwards.enter_context(end).fileno() for end in (to_agent, from_agent)]
@@ -76,7 +77,7 @@ async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
             child = Child(stdin, stdout)
             await _start(child, spec, folder, its_input.fileno(), its_output.fileno())
         try:
-            # It holds our ends open: at the end of its input, opencode exits and leaves its commands running.
+            # The watchdog keeps our sockets open, or else opencode would exit and orphan its commands.
             watchdog = await asyncio.create_subprocess_exec(
                 *("/bin/sh", "-c", WATCHDOG, str(child.transport.get_pid())),
                 stdin=PIPE,
@@ -92,7 +93,7 @@ async def running(spec: Spec, folder: Path) -> AsyncIterator[Child]:
             await child.end()
 
 
-async def _start(child: Child, spec: Spec, folder: Path, stdin: int, stdout: int) -> None:
+async def _start(child: Child, spec: Acp, folder: Path, stdin: int, stdout: int) -> None:
     if not spec.command:
         raise AgentError("The agent has no command.", Fault.MISCONFIGURED)
     if not folder.is_dir():

@@ -1,11 +1,12 @@
-"""The `chat` kind."""
+"""Chooses the model for a turn, and connects the agent's own tools."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from importlib import import_module
 
-from ..protocol import AgentError, Fault, Reply, Spec, Tool, Turn
+from ..protocol import AgentError, Fault, Reply, Tool, Turn
+from . import Chat
 from .client import Client
 from .conversation import Conversation
 from .model import Model
@@ -14,7 +15,7 @@ NAMES_SHOWN = 10
 
 
 class ChatAdapter:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Chat) -> None:
         self._spec = spec
         self._client = Client(spec)
         self._servers = [tool for tool in spec.tools if tool.get("type") == "mcp"]

@@ -1,7 +1,7 @@
 """The provider's SDK, sending over our own connections.
 
-Its typed methods walk every message and its pool slows as calls pile up, so requests go in as ready bytes,
-and out through the pool that all agents share. That also bounds replies and tells what was never sent.
+The SDK's typed methods and its connection pool are slow under load. So it is given each body as bytes, and
+sends through `Endpoint`, which also limits a reply's size and knows whether a request left at all.
 """
 
 import asyncio
@@ -15,17 +15,17 @@ import httpx2
 from openai import AsyncOpenAI
 from yarl import URL
 
-from .. import prices
 from ..encoding import to_json
 from ..http import Endpoint, Response, parse_url
-from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Spec
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault
+from . import Chat, prices
 from .dialect import Json
 from .refusals import refusal
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
 
-# The SDKs add others from the environment, which are meant for some other program's account.
+# Only these are sent. The SDKs add others from environment variables meant for other programs.
 SDK_HEADERS = frozenset({"accept", "anthropic-version", "content-type", "user-agent"})
 # Beside the reply, a body may hold search results, reasoning or a long list of models.
 MAX_BODY_BYTES = 8 * MAX_REPLY_BYTES
@@ -73,7 +73,7 @@ class Wire(httpx2.AsyncClient):
 
 
 class Client:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Chat) -> None:
         self._spec = spec
         self.endpoint = Endpoint(base_url(spec), [spec.api_key.strip()])
         self._sdk: AsyncOpenAI | AsyncAnthropic | None = None
@@ -121,7 +121,7 @@ class Client:
             return self._sdk
 
 
-def load_sdk(spec: Spec, endpoint: Endpoint) -> "AsyncOpenAI | AsyncAnthropic":
+def load_sdk(spec: Chat, endpoint: Endpoint) -> "AsyncOpenAI | AsyncAnthropic":
     # The wire has the real key and address. Stand-ins keep the SDK from seeking them in the environment.
     options: Json = {"api_key": "unused", "base_url": STAND_IN_URL, "max_retries": 0}
     wire = Wire(endpoint, credentials(spec, endpoint.url))
@@ -133,11 +133,11 @@ def load_sdk(spec: Spec, endpoint: Endpoint) -> "AsyncOpenAI | AsyncAnthropic":
     else:
         sdk = AsyncOpenAI(http_client=wire, **options)
     sdk._platform = "Unknown"  # Else each call of the first burst takes a thread to find it out.
-    prices.has_price(spec)  # Loads the price list here, off the loop.
+    prices.is_listed(spec.address, spec.model)  # Loads the price list here, off the loop.
     return sdk
 
 
-def credentials(spec: Spec, url: URL) -> dict[str, str]:
+def credentials(spec: Chat, url: URL) -> dict[str, str]:
     key = spec.api_key.strip()
     if not key:
         return {}
@@ -146,9 +146,9 @@ def credentials(spec: Spec, url: URL) -> dict[str, str]:
     return headers | {"x-api-key": key} if spec.provider == "anthropic" else headers
 
 
-def base_url(spec: Spec) -> str:
+def base_url(spec: Chat) -> str:
     """The API's base, also from an address that stops short of /v1 or goes on past it."""
-    url = parse_url(prices.address(spec))
+    url = parse_url(spec.address)
     if not url.host:
         return ""
     path, was_full = FULL_PATH.subn("", url.path.rstrip("/"))

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from ..encoding import from_json
-from ..http import too_large
-from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Reply, Tool, Turn, Usage
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Reply, Tool, Turn, Usage, too_large
 from ..usage import total
 from .context import Context, clip
 from .dialect import Json, Step, ToolCall
@@ -14,7 +13,7 @@ from .refusals import NoTools, TooLong
 
 MAX_STEPS = 20
 ANSWER_CHARACTERS = 20_000
-# Once a tool has acted the turn can't start over, so it waits out the model's passing failures itself.
+# Once a tool has acted the turn can't start over, so it waits out the model's temporary failures itself.
 WAITS = (1.0, 4.0, 15.0, 40.0)
 LONGEST_WAIT = 120
 WORTH_WAITING = (Fault.TEMPORARY, Fault.LIMIT, Fault.UNKNOWN)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from .. import prices
-from ..protocol import Spec, Tool, Usage
+from ..protocol import Tool, Usage
+from . import Chat, prices
 from .client import Client
 from .completions import Completions
 from .dialect import Dialect, Json, Step
@@ -15,13 +15,13 @@ PROBE_TOKENS = 16
 
 
 class Model:
-    def __init__(self, spec: Spec, client: Client, name: str) -> None:
+    def __init__(self, spec: Chat, client: Client, name: str) -> None:
         self.name = name
         self.searches = any(tool.get("type") == "web_search" for tool in spec.tools)
         self.dialect = choose_dialect(spec.provider, name, self.searches)
         self.takes_tools = True  # Until it has refused them.
         self._client = client
-        self._address = prices.address(spec)
+        self._address = spec.address
 
     async def ask(self, system: str, messages: list[Json], tools: Sequence[Tool]) -> Step:
         return await self._post(self.dialect.write(system, messages, tools, self.searches))

@@ -3,9 +3,10 @@
 import re
 
 from ..coding import NO_MODEL, Json, failure
-from ..protocol import AgentError, Fault, Reply, Spec, Turn
+from ..protocol import AgentError, Fault, Reply, Turn
 from ..workspace import resolve
-from .delivery import Delivery
+from . import Opencode
+from .attempt import Attempt
 from .server import Server
 from .session import Session, model_name, parse_model
 
@@ -13,7 +14,7 @@ OURS = {"created_by": "meanwhile"}
 
 
 class OpencodeAdapter:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Opencode) -> None:
         self._spec = spec
         self._server = Server(spec)
 
@@ -23,7 +24,7 @@ class OpencodeAdapter:
         directory = await self._directory(turn.workspace)
         session = await (self._find if turn.external_id else self._create)(turn, directory)
         try:
-            return await Delivery(session, turn, model, self._spec.permissions).run()
+            return await Attempt(session, turn, model, self._spec.permissions).run()
         except AgentError as error:
             error.args = (self._server.redact(str(error)),)
             raise

@@ -7,7 +7,8 @@ from typing import Any
 from ..coding import Json
 from ..encoding import to_json
 from ..http import Endpoint, Response
-from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Spec
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault
+from . import Opencode
 
 # A page of records holds tools' output and attachments as well as replies.
 MAX_PAGE_BYTES = 64 * MAX_REPLY_BYTES
@@ -19,7 +20,7 @@ class NotFoundError(AgentError):
 
 
 class Server:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Opencode) -> None:
         self._endpoint = Endpoint(spec.url, [spec.api_key])
         self.redact = self._endpoint.redact
         url = self._endpoint.url

@@ -34,7 +34,7 @@ class Session:
         await self.server.post("session", self.id, path, body=body | {"delivery": "queue"})
 
     async def wake(self, item: Json) -> None:
-        """An interrupt or a crash leaves the inbox parked."""
+        """After an interrupt or a crash, opencode takes nothing from the inbox until it is woken."""
         await self.admit(item["type"], {"id": item["id"], "text": item["payload"]["text"]})
 
     async def withdraw(self, item: Json) -> None:

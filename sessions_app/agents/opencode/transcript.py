@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..coding import Json, provider_failure
-from ..http import too_large
-from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Reply, Usage
+from ..protocol import MAX_REPLY_BYTES, AgentError, Fault, Reply, Usage, too_large
 from ..usage import amount, count
 
 
@@ -15,7 +14,7 @@ class StoppedError(AgentError):
 
 @dataclass(slots=True)
 class Transcript:
-    # Our prompt and the reminders that followed it.
+    # Our prompt and the requests to carry on that followed it.
     inputs: list[Json] = field(default_factory=list)
     # The model's steps in answer to all of those, and to the last alone.
     steps: list[Json] = field(default_factory=list)
@@ -25,7 +24,7 @@ class Transcript:
 
     @classmethod
     def read(cls, records: Iterable[Json], prompt_id: str) -> "Transcript":
-        """`records` start at the prompt. A reminder's id starts with the prompt's."""
+        """`records` start at the prompt. The id of a request to carry on starts with the prompt's."""
         self = cls()
         for record in records:
             if record["id"].startswith(prompt_id):

@@ -1,11 +1,9 @@
 """Both APIs against a real model."""
 
-from dataclasses import replace
-
 import pytest
 
-from sessions_app.agents.chat import messages
-from sessions_app.agents.protocol import Fault, Spec
+from sessions_app.agents.chat import Chat, messages
+from sessions_app.agents.protocol import Fault
 from tests.agents.harness import KEY
 from tests.agents.turns import check, failure, make_tool, make_turn, send
 from tests.support.llama import MODEL, llama_server
@@ -22,7 +20,7 @@ def url():
 @pytest.fixture(params=["openai", "anthropic"])
 def spec(request, url, monkeypatch):
     monkeypatch.setattr(messages, "MAX_TOKENS", 16)  # A request's own limit overrides the server's.
-    return Spec("llama", "chat", url, KEY, request.param, MODEL)
+    return Chat(url=url, api_key=KEY, provider=request.param, model=MODEL)
 
 
 def test_it_answers_with_tools_on_offer_and_reports_tokens_but_no_price(spec):
@@ -53,4 +51,4 @@ def test_a_long_answer_is_cut_off(spec):
 
 def test_a_check_proves_the_key(spec):
     assert check(spec) == [MODEL]
-    assert "refused the key" in str(failure(check, replace(spec, api_key="wrong")))
+    assert "refused the key" in str(failure(check, spec.replace(api_key="wrong")))

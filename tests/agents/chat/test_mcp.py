@@ -4,7 +4,6 @@ import shlex
 import socket
 import sys
 import threading
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -26,7 +25,7 @@ FORECAST = Call("forecast", {"city": "Köln"})
 
 
 def using(spec, **server):
-    return replace(spec, tools=[{"type": "mcp", "name": "weather", **server}])
+    return spec.replace(tools=[{"type": "mcp", "name": "weather", **server}])
 
 
 @pytest.fixture(scope="module")

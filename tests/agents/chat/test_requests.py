@@ -2,12 +2,12 @@
 
 import asyncio
 import resource
-from dataclasses import replace
 
 import pytest
 
+from sessions_app.agents.chat import Chat
 from sessions_app.agents.chat.client import base_url
-from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault, Reply, Spec, Usage
+from sessions_app.agents.protocol import MAX_REPLY_BYTES, Fault, Reply, Usage
 from tests.agents.harness import KEY, dead_address
 from tests.agents.turns import check, failure, make_turn, run, send
 from tests.support.model import MODEL, Drop, Fail, Respond, Say
@@ -27,11 +27,11 @@ def test_the_note_the_briefing_and_the_inputs_go_beside_the_unchanged_prompt(spe
 
 def test_the_model_is_the_turns_then_the_agents_then_the_servers_only_one(spec, model):
     send(spec, make_turn(model="other"))
-    send(replace(spec, model="own"))
-    send(replace(spec, model=""))
+    send(spec.replace(model="own"))
+    send(spec.replace(model=""))
     assert [request.json["model"] for request in model.requests] == ["other", "own", MODEL]
     model.models = ["a", "b"]
-    error = failure(send, replace(spec, model=""))
+    error = failure(send, spec.replace(model=""))
     assert (error.fault, str(error)) == (
         Fault.MISCONFIGURED,
         "This agent needs a model. The server offers a, b.",
@@ -46,8 +46,8 @@ def test_nothing_is_taken_from_the_environment(spec, model, monkeypatch):
             monkeypatch.setenv(f"{sdk}_CUSTOM_HEADERS", "Authorization: ambient\nX-Other: ambient")
             for name in "API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID":
                 monkeypatch.setenv(f"{sdk}_{name}", "ambient")
-        send(replace(spec, api_key=""))
-        assert base_url(replace(spec, url="")) == f"https://api.{spec.provider}.com/v1"
+        send(spec.replace(api_key=""))
+        assert base_url(spec.replace(url="")) == f"https://api.{spec.provider}.com/v1"
     headers = model.requests[0].headers
     assert "ambient" not in str(headers)
     assert "Authorization" not in headers
@@ -57,13 +57,13 @@ def test_nothing_is_taken_from_the_environment(spec, model, monkeypatch):
     "ending", ["", "/", "/v1/ ", "/v1/chat/completions", "/v1/messages", "/v1?version=2"]
 )
 def test_an_address_and_key_work_as_people_paste_them(spec, model, ending):
-    send(replace(spec, url=model.origin + ending, api_key=f" {KEY}\n"))
+    send(spec.replace(url=model.origin + ending, api_key=f" {KEY}\n"))
     assert model.requests[0].query == ({"version": "2"} if "?" in ending else {})
 
 
 def test_a_base_with_a_path_of_its_own_is_kept():
     url = "https://gateway.invalid/v1beta/openai"
-    assert base_url(Spec("model", "chat", url + "/")) == url
+    assert base_url(Chat(url=url + "/")) == url
 
 
 def test_a_reply_that_was_cut_off_says_so(spec, model):
@@ -137,7 +137,7 @@ def test_a_check_lists_the_models(spec, model):
     ],
 )
 def test_a_check_names_what_is_wrong(spec, model, wrong, words):
-    error = failure(check, replace(spec, **{k: v.format(origin=model.origin) for k, v in wrong.items()}))
+    error = failure(check, spec.replace(**{k: v.format(origin=model.origin) for k, v in wrong.items()}))
     assert error.fault is Fault.MISCONFIGURED
     assert words in str(error)
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from sessions_app.agents.chat import conversation
@@ -106,7 +104,7 @@ def test_a_model_that_refuses_tools_works_without_and_is_not_offered_them_again(
 
 def test_a_web_search_is_never_dropped_silently(spec, model, turn):
     model.script = Fail(400, "Hosted tool 'web_search' is not supported with this model")
-    assert failure(send, replace(spec, tools=SEARCH), turn).fault is Fault.MISCONFIGURED
+    assert failure(send, spec.replace(tools=SEARCH), turn).fault is Fault.MISCONFIGURED
     assert all("web_search" in request.body.decode() for request in model.requests)
 
 
@@ -123,7 +121,7 @@ def test_anthropics_web_search_is_resumed_and_its_sources_are_named(spec, model,
         Respond(body={"content": searching, "stop_reason": "pause_turn", "usage": usage}),
         Respond(body={"content": found, "stop_reason": "end_turn", "usage": usage}),
     ]
-    reply = send(replace(spec, tools=SEARCH), turn)
+    reply = send(spec.replace(tools=SEARCH), turn)
     assert reply == Reply("It rains.\n\nSources:\n- https://news.invalid/rain", Usage(20, 4))
     assert model.requests[0].tools == ["add", "web_search"]
     assert model.requests[1].json["messages"][-1] == {"role": "assistant", "content": searching}
@@ -138,7 +136,7 @@ def test_openais_web_search_goes_through_responses_beside_other_tools(spec, mode
         Respond(body={"output": [{"type": "web_search_call"}, call], "usage": usage}),
         Respond(body={"output": [{"type": "message", "content": [text]}], "usage": usage}),
     ]
-    reply = send(replace(spec, tools=SEARCH), turn)
+    reply = send(spec.replace(tools=SEARCH), turn)
     assert reply == Reply("Four.\n\nSources:\n- https://news.invalid/4", Usage(6, 4))
     last = model.requests[-1]
     assert (last.path, last.json["tools"][-1]) == ("/v1/responses", {"type": "web_search"})
@@ -147,5 +145,5 @@ def test_openais_web_search_goes_through_responses_beside_other_tools(spec, mode
 
 @pytest.mark.parametrize("spec", ["openai"], indirect=True)
 def test_openais_search_models_stay_on_chat_completions(spec, model):
-    send(replace(spec, tools=SEARCH, model="gpt-5-search-api"))
+    send(spec.replace(tools=SEARCH, model="gpt-5-search-api"))
     assert model.requests[0].json["web_search_options"] == {}

@@ -2,7 +2,6 @@
 
 import socket
 import threading
-from dataclasses import replace
 
 import pytest
 import uvicorn
@@ -20,7 +19,7 @@ SUBAGENT = Call("subagent", {"agent": "general", "description": "Help", "prompt"
 @pytest.mark.parametrize("first", [[], [SUBAGENT]], ids=["itself", "a subagent"])
 def test_a_request_for_permission_fails_at_once_and_names_the_tool(spec, model, opencode, first):
     model.script = [*first, shell("touch denied")]
-    error = failure(send, replace(spec, permissions=["edit"]))
+    error = failure(send, spec.replace(permissions=["edit"]))
     assert error.fault is Fault.RUN_FAILED
     assert "“shell” (touch denied), which was denied" in str(error)
     assert error.usage.input_tokens >= 10
@@ -31,7 +30,7 @@ def test_a_request_for_permission_fails_at_once_and_names_the_tool(spec, model, 
 @pytest.mark.parametrize(("permission", "file"), [(" Shell", "named"), ("*", "all")])
 def test_an_allowed_tool_runs_and_the_reply_is_what_follows(spec, model, opencode, permission, file):
     model.script = [Say("Let me see.", calls=(shell(f"touch {file}"),)), "NO_REPLY"]
-    reply = send(replace(spec, permissions=[permission]))
+    reply = send(spec.replace(permissions=[permission]))
     assert (reply.text, reply.usage) == ("NO_REPLY", Usage(20, 10, pytest.approx(0.04)))
     assert (opencode.workspace / file).exists()
 
@@ -111,7 +110,7 @@ def test_a_workspace_override_stays_within_the_agents(spec, model, opencode):
 
 
 def test_a_check_lists_the_models_or_names_what_is_wrong(spec, model, opencode):
-    assert sorted(check(replace(spec, url=f"{spec.url}/", workspace=""))) == [OTHER_MODEL, MODEL]
+    assert sorted(check(spec.replace(url=f"{spec.url}/", workspace=""))) == [OTHER_MODEL, MODEL]
     for wrong, cause in [
         ({"api_key": "wrong"}, "refused the password"),
         ({"url": model.origin}, "not an opencode 2 server"),
@@ -121,7 +120,7 @@ def test_a_check_lists_the_models_or_names_what_is_wrong(spec, model, opencode):
         ({"model": "scripted/absent"}, "does not have this model"),
         ({"model": "small"}, "provider/model"),
     ]:
-        error = failure(check, replace(spec, **wrong))
+        error = failure(check, spec.replace(**wrong))
         assert (error.fault, cause in str(error)) == (Fault.MISCONFIGURED, True), error
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -62,7 +61,7 @@ def test_a_turn_that_a_dead_worker_left_running_is_joined(spec, model, opencode,
     answer, released = held("Three")
     model.script = [answer]
     with monkeypatch.context() as dying:
-        dying.setattr("sessions_app.agents.opencode.delivery.Delivery._leave", lambda _: asyncio.sleep(0))
+        dying.setattr("sessions_app.agents.opencode.attempt.Attempt._leave", lambda _: asyncio.sleep(0))
         during(spec, turn, lambda: model.requests, asyncio.Task.cancel)
     threading.Timer(0.3, released.set).start()
     assert send(spec, again(turn)).text == "Three"
@@ -134,7 +133,7 @@ def test_a_person_who_steers_our_turn_does_not_end_it(spec, model, opencode, the
         released.set()
 
     turn = make_turn(external_id=theirs)
-    assert during(replace(spec, permissions=["*"]), turn, lambda: model.requests, steer).text == "Both done"
+    assert during(spec.replace(permissions=["*"]), turn, lambda: model.requests, steer).text == "Both done"
     assert model.requests[1].prompt == "Drafts too"
 
 

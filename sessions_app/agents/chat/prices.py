@@ -3,19 +3,6 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from .protocol import Spec
-
-PROVIDER_URLS = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
-
-
-def address(spec: Spec) -> str:
-    return spec.url.strip() or PROVIDER_URLS.get(spec.provider, "")
-
-
-def has_price(spec: Spec, model: str = "") -> bool:
-    """Whether the price list has this model, or the agent's own. Other kinds report their cost, if any."""
-    return spec.kind == "chat" and is_listed(address(spec), model or spec.model)
-
 
 @lru_cache(maxsize=1024)
 def is_listed(url: str, model: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 
-from ..coding import Json, allows, denial, opening, reminder, retry_failure
+from ..coding import Json, allows, carry_on, denial, opening, retry_failure
 from ..http import brief
 from ..protocol import AgentError, Fault, Reply, Turn, Usage
 from ..usage import total
@@ -26,7 +26,7 @@ def message_id(session_id: str, turn_id: str) -> str:
     return f"msg_{readable}_{sha256(f'{session_id} {turn_id}'.encode()).hexdigest()[:16]}"
 
 
-class Delivery:
+class Attempt:
     def __init__(self, session: Session, turn: Turn, model: Json | None, permissions: Sequence[str]) -> None:
         self._session = session
         self._turn = turn
@@ -57,7 +57,7 @@ class Delivery:
         raise outcome
 
     async def _begin(self) -> None:
-        """Send the prompt if the session lacks it, or a reminder if it was left unanswered."""
+        """Send the prompt if the session lacks it, or ask it to carry on if the prompt was left unanswered."""
         await self._look()
         inputs = self._transcript.inputs
         if last := self._waiting["payload"] if self._waiting else inputs[-1] if inputs else None:
@@ -71,13 +71,13 @@ class Delivery:
             if isinstance(outcome, StoppedError) or (
                 isinstance(outcome, AgentError) and outcome.fault not in ENDS_THE_RUN
             ):
-                await self._admit("synthetic", f"{self._id}_{len(inputs)}", reminder(self._turn))
+                await self._admit("synthetic", f"{self._id}_{len(inputs)}", carry_on(self._turn))
 
     async def _admit(self, kind: str, input_id: str, text: str) -> None:
         await self._session.until_tools_connect()
         await self._borrow_model()
         body = {"id": input_id, "text": text, "metadata": {"own_model": self._own_model}}
-        # A request that is abandoned may still arrive, and then nobody would stop its turn.
+        # Shielded: a cancelled request may still arrive, and start a turn that nobody stops.
         self._admission = asyncio.create_task(self._session.admit(kind, body))
         await asyncio.shield(self._admission)
 
@@ -118,7 +118,7 @@ class Delivery:
         return await self._answer_requests()
 
     async def _look(self) -> None:
-        """An input moves from the inbox to the records, so they are read in that order."""
+        """The inbox is read before the records, so an input that moves between them is not missed."""
         was_active = await self._session.is_active()
         inbox = await self._session.inbox()
         self._waiting = next((item for item in inbox if item["id"].startswith(self._id)), None)

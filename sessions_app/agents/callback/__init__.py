@@ -3,28 +3,28 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable
 from functools import partial
 
-from .encoding import to_json
-from .http import too_large
-from .protocol import MAX_REPLY_BYTES, NO_REPLY, AgentError, Fault, Reply, Spec, Turn
+from ..encoding import to_json
+from ..functions import Function, registry
+from ..protocol import MAX_REPLY_BYTES, NO_REPLY, Adapter, AgentError, Fault, Reply, Turn, too_large
+from ..spec import Abilities, Spec
 from .threads import DaemonThreads
 
 MAX_THREADS = 32
-
-Callback = Callable[[Turn], Awaitable[object] | object]
-
-registry: dict[str, Callback] = {}
 
 logger = logging.getLogger(__name__)
 _threads = DaemonThreads(MAX_THREADS)
 
 
-class CallbackAdapter:
-    def __init__(self, spec: Spec) -> None:
-        pass
+class Callback(Spec):
+    kind = "callback"
+    label = "Python callback"
+    adapter = f"{__name__}:CallbackAdapter"
+    can = Abilities(runs_function=True)
 
+
+class CallbackAdapter(Adapter):
     async def send(self, turn: Turn) -> Reply:
         function = registry.get(turn.prompt)
         if function is None:
@@ -43,21 +43,15 @@ class CallbackAdapter:
             raise crash(turn, error) from error
         return Reply(as_text(value))
 
-    async def check(self) -> list[str]:
-        return []
 
-    async def close(self) -> None:
-        pass
-
-
-async def call(function: Callback, turn: Turn) -> object:
+async def call(function: Function, turn: Turn) -> object:
     if inspect.iscoroutinefunction(function):
         return await function(turn)
     value = await asyncio.wrap_future(_threads.submit(partial(call_in_thread, function, turn)))
     return await value if inspect.isawaitable(value) else value
 
 
-def call_in_thread(function: Callback, turn: Turn) -> object:
+def call_in_thread(function: Function, turn: Turn) -> object:
     # Caught here because an asyncio future can't carry every exception: StopIteration would hang it.
     try:
         return function(turn)

@@ -1,4 +1,4 @@
-"""An HTTP service: the prompt goes out as a signed POST, and the response is the reply."""
+"""The prompt goes out as a signed POST, and the response is the reply."""
 
 import base64
 import hmac
@@ -6,16 +6,15 @@ import time
 from datetime import UTC
 from typing import Any
 
-from .encoding import to_json
-from .http import Endpoint, Response
-from .protocol import NO_REPLY, AgentError, Fault, Reply, Spec, Turn, Usage
-from .usage import amount, count
-
-SECRET_PREFIX = "whsec_"
+from ..encoding import to_json
+from ..http import Endpoint, Response
+from ..protocol import NO_REPLY, AgentError, Fault, Reply, Turn, Usage
+from ..usage import amount, count
+from . import SECRET_PREFIX, Webhook
 
 
 class WebhookAdapter:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Webhook) -> None:
         self._endpoint = Endpoint(spec.url, [spec.api_key])
         self._key = signing_key(spec.api_key)
 
