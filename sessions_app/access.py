@@ -6,7 +6,7 @@ from enum import StrEnum
 from django.db.models import Q, QuerySet
 
 from .agents.registry import kinds_with
-from .errors import Forbidden, Invalid, NotFound
+from .errors import Invalid, NotFound
 from .models import Agent, Message, Session, Token, User
 
 LARGEST_ID = 2**63 - 1
@@ -68,11 +68,6 @@ class Actor:
     @property
     def is_agent(self) -> bool:
         return self.for_agent or self.is_scoped or self.require_approval or self.via in {Via.MCP, Via.TOOL}
-
-    def must_be_admin(self, to: str) -> None:
-        if not self.is_admin:
-            hint = "" if self.via == Via.PANEL else ", with a token made with --admin"
-            raise Forbidden(f"Only an administrator may {to}{hint}.")
 
     def scope(self, agent: str = "agent", session: str = "session") -> Q:
         """The filter for this actor's rows, given the paths from a row to its agent and its session."""

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 from django.db import transaction
 
+from scheduling import policy
 from scheduling.models import Schedule
+from scheduling.visible import Tags
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.agents import connect
@@ -69,18 +71,18 @@ def shown(actor: Actor, agent: Agent) -> dict[str, Any]:
 
 @transaction.atomic
 def create(actor: Actor, data: object) -> "Saved":
-    actor.must_be_admin("add an agent")
+    policy.check(actor, policy.Verb.MANAGE)
     return _save(Agent(owner=actor.user), AgentInput.read(data))
 
 
 @transaction.atomic
-def update(actor: Actor, name: str, data: object, *, if_match: list[str] | None = None) -> "Saved":
+def update(actor: Actor, name: str, data: object, *, if_match: Tags = None) -> "Saved":
     agent = _locked(actor, name, if_match)
     return _save(agent, _changes(agent, data))
 
 
 @transaction.atomic
-def delete(actor: Actor, name: str, *, if_match: list[str] | None = None) -> None:
+def delete(actor: Actor, name: str, *, if_match: Tags = None) -> None:
     """Its sessions and its schedules' results stay. The tokens that were scoped to it go."""
     agent = _locked(actor, name, if_match)
     live = agent.schedules.filter(status__in=Schedule.LIVE)
@@ -98,7 +100,7 @@ def test(actor: Actor, name: str) -> list[str]:
 
 def try_out(actor: Actor, data: object, name: str | None = None) -> list[str]:
     """Test a new definition, or an edit of the agent `name`, and store nothing."""
-    actor.must_be_admin("test an agent")
+    policy.check(actor, policy.Verb.MANAGE)
     agent = _managed(actor, name) if name else Agent(owner=actor.user)
     _define(agent, _changes(agent, data) if name else AgentInput.read(data))
     return _check(agent)
@@ -106,7 +108,7 @@ def try_out(actor: Actor, data: object, name: str | None = None) -> list[str]:
 
 def models_on_offer(actor: Actor, data: object, name: str | None = None) -> list[str]:
     """For a kind whose test needs a model, before one is chosen. Stores nothing."""
-    actor.must_be_admin("test an agent")
+    policy.check(actor, policy.Verb.MANAGE)
     agent = _managed(actor, name) if name else Agent(owner=actor.user)
     _define(agent, AgentEditInput.read(data))
     return sorted(_check(agent, methodcaller("list_models")))[:MOST_MODELS]
@@ -115,7 +117,7 @@ def models_on_offer(actor: Actor, data: object, name: str | None = None) -> list
 def _managed(actor: Actor, name: str, *, lock: bool = False) -> Agent:
     usable = access.agents(actor)
     agent = names.find(usable.select_for_update(no_key=True) if lock else usable, name)
-    actor.must_be_admin("manage an agent")
+    policy.check(actor, policy.Verb.MANAGE)
     if agent.owner_id is None:
         raise Forbidden(f"'{agent}' is built in, so there is nothing to change or test.")
     if not manages(actor, agent):
@@ -123,7 +125,7 @@ def _managed(actor: Actor, name: str, *, lock: bool = False) -> Agent:
     return agent
 
 
-def _locked(actor: Actor, name: str, if_match: list[str] | None) -> Agent:
+def _locked(actor: Actor, name: str, if_match: Tags) -> Agent:
     agent = _managed(actor, name, lock=True)
     if if_match is not None and agent.etag not in if_match:
         raise Stale(f"'{agent}' has changed since you read it. Read it again.")

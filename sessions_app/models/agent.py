@@ -16,21 +16,6 @@ from sessions_app.sealing import Unreadable, seal, unseal
 class Agent(models.Model):
     """Something that answers a prompt. Those that are built in have no owner."""
 
-    class Kind(models.TextChoices):
-        CHAT = "chat", "Chat model"
-        WEBHOOK = "webhook", "Webhook"
-        OPENCODE = "opencode", "opencode server"
-        ACP = "acp", "Coding agent (ACP)"
-        CALLBACK = "callback", "Python callback"
-        REMINDER = "reminder", "Reminder"
-
-    class Provider(models.TextChoices):
-        OPENAI = "openai", "OpenAI or compatible"
-        ANTHROPIC = "anthropic", "Anthropic"
-
-    # These keep a session of their own, which `Session.external_id` names.
-    CODING_KINDS = (Kind.OPENCODE, Kind.ACP)
-
     owner = models.ForeignKey("User", models.PROTECT, null=True, blank=True, related_name="agents")
     name = models.CharField(max_length=100)
     kind = models.CharField(max_length=20, choices=kind_choices)

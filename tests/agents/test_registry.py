@@ -11,8 +11,9 @@ import pytest
 from django.core.management import call_command
 
 from scheduling.api.manual import document
-from scheduling.engine import turn
 from scheduling.engine.adapters import Adapters
+from scheduling.engine.attempt import prepare
+from scheduling.engine.steps import take_steps
 from sessions_app.agents.registry import KINDS, all_settings
 from sessions_app.models import Agent
 from tests.agents.pager import CODE, Pager
@@ -91,18 +92,12 @@ def test_a_new_kind_is_connected_and_edited_in_the_panel(pager, panel, form_at):
 
 
 def test_a_new_kind_answers_a_schedule(pager, api, clock, engine):
-    async def attempt(call):
-        adapters = Adapters()
-        try:
-            return await turn.attempt(call, adapters)
-        finally:
-            await adapters.close()
-
     api.post("/api/agents", PAGER)
     api.post("/api/schedules", {"name": "lunch", "prompt": "Lunch", "when": "in 1 minute", "agent": "desk"})
     clock.shift(60)
 
-    engine.end([asyncio.run(attempt(*turn.prepare(engine.start())))])
+    [attempt] = prepare(engine.start(), Adapters())
+    engine.end([asyncio.run(take_steps(attempt))])
 
     [result] = api.get("/api/results")["results"]
     assert result["text"] == "Lobby, soft x1: Lunch"

@@ -8,6 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
+from scheduling import policy
 from scheduling.actions import agents
 from scheduling.panel.forms.agent import AgentForm, services
 from scheduling.panel.forms.base import posted
@@ -31,7 +32,7 @@ def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def new(request: HttpRequest, actor: Actor, is_welcome: bool = False) -> HttpResponse:
-    actor.must_be_admin("add an agent")
+    policy.check(actor, policy.Verb.MANAGE)
     form, models = AgentForm(_service(request), posted(request)), []
     if form.is_valid():
         with form.showing_refusals():
@@ -66,7 +67,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 @sensitive_post_parameters()
 def try_out(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
     """Test what is in the form, without saving it."""
-    actor.must_be_admin("test an agent")
+    policy.check(actor, policy.Verb.MANAGE)
     form = _form_for(actor, name, request) if name else AgentForm(_service(request), request.POST)
     context: dict[str, Any] = {"picks": "model" in form.fields}
     if form.is_valid():

@@ -57,7 +57,7 @@ class Attempt:
         raise outcome
 
     async def _begin(self) -> None:
-        """Send the prompt if the session lacks it, or ask it to carry on if the prompt was left unanswered."""
+        """Send the prompt if the session lacks it, or, if it went unanswered, ask the agent to carry on."""
         await self._look()
         inputs = self._transcript.inputs
         if last := self._waiting["payload"] if self._waiting else inputs[-1] if inputs else None:
