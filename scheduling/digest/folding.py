@@ -57,7 +57,7 @@ class Digest:
         if not lines:
             return "Nothing new while you were away."
         if len(lines) == 1:
-            return f"While you were away, {re.sub('^An agent', 'an agent', lines[0])}"
+            return f"While you were away, {re.sub('^A(?=n agent | change to )', 'a', lines[0])}"
         return "While you were away:\n\n" + "\n".join(f"- {line}" for line in lines)
 
 

@@ -128,6 +128,8 @@ PANEL = [
     Row("POST /schedules/{schedule}/edit", TASK),
     Row("POST /schedules/{schedule}/preview", TASK),
     Row("POST /schedules/{pending}/approve", {"version": "1"}),
+    Row("POST /schedules/{pending}/reject", {"version": "1"}),
+    Row("POST /schedules/{paused}/rollback", {"version": "1", "shown": "{paused_etag}"}),
     Row("POST /schedules/{schedule}/pause"),
     Row("POST /schedules/{paused}/resume"),
     Row("POST /schedules/{schedule}/run"),

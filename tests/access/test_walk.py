@@ -129,8 +129,10 @@ def test_every_route_and_tool_has_a_row():
 
 def test_every_row_works_for_the_owner_so_that_a_refusal_means_something(world):
     signed_in, token, faults, marked = browser(world.owner), bearer(world.owner, is_admin=True), [], 0
+    agent = bearer(world.owner, for_agent=True)
     for row in ROWS:
-        with visit(token if row in MCP or "/metrics" in row.request else signed_in, row, world.names) as seen:
+        client = agent if row in MCP else token if "/metrics" in row.request else signed_in
+        with visit(client, row, world.names) as seen:
             marked += MARKER in seen.text
             as_expected = seen.status == row.status if row.status else seen.status < 300
             if row in MCP:
@@ -160,6 +162,10 @@ def test_another_person_sees_and_changes_nothing(world, server, admin, signed_in
     assert walk(client, world, server, world.rows) == []
 
 
+def test_another_persons_agent_sees_and_changes_nothing(world, server):
+    assert walk(bearer(with_an_agent(UserFactory()), for_agent=True), world, server, world.rows) == []
+
+
 def test_a_token_for_another_agent_sees_and_changes_nothing(world, server):
     client = bearer(world.owner, agent=AgentFactory(owner=world.owner))
     through = [Schedule, Session, Run, Channel, Agent]
@@ -180,7 +186,7 @@ def test_a_token_for_another_session_of_the_same_agent_sees_and_changes_nothing(
     assert walk(client, world, server, kept, may_see=["plantedchannel", "plantedagent"]) == []
 
 
-@pytest.mark.parametrize("scope", ["require_approval", "agent", "session"])
+@pytest.mark.parametrize("scope", ["for_agent", "require_approval", "agent", "session"])
 def test_an_agent_that_sees_a_pending_schedule_cannot_approve_it_or_gain_powers(world, server, scope):
     pending = Schedule.objects.get(name=world.names["pending"])
     client = bearer(world.owner, **{scope: getattr(pending, scope, True)})

@@ -4,7 +4,7 @@ from django.apps import apps
 from django.db.models import Q
 
 from scheduling import digest
-from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules import edit
 from scheduling.actions.schedules.create import create
 from scheduling.actions.sessions import open_session, post_message
 from scheduling.models import Channel, Notification, Process, Result, Run, Schedule
@@ -48,6 +48,7 @@ class World:
         Notification.objects.create(
             schedule=active, channel=channel, run_number=2, kind="failure", title="planted", error="planted"
         )
+        paused = edit.update(actor, schedule("paused").name, {"status": "paused", "timeout": "1h"})
         self.names = {
             "agent": self.agent.name,
             "spare": spare.name,
@@ -55,7 +56,8 @@ class World:
             "token": token.pk,
             "session": session.pk,
             "schedule": active.name,
-            "paused": lifecycle.pause(actor, schedule("paused").name).name,
+            "paused": paused.name,
+            "paused_etag": paused.etag,
             "pending": schedule("pending", Actor(owner, Via.MCP, require_approval=True)).name,
             "schedule_id": active.pk,
             "agent_id": self.agent.pk,

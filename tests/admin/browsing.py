@@ -24,7 +24,8 @@ class Form(HTMLParser):
         elif tag == "option" and ("selected" in attrs or not self.values[self.open[1]]):
             self.values[self.open[1]] = attrs["value"]
         elif tag == "input" and attrs["type"] == "checkbox":
-            self.values[attrs["name"]] = "on" if "checked" in attrs else ""
+            if "checked" in attrs:
+                self.values[attrs["name"]] = attrs.get("value", "on")
         elif tag == "input" and attrs["name"] == "_selected_action":
             self.values.setdefault(attrs["name"], []).append(attrs["value"])
         elif tag == "input" and attrs["type"] != "submit":

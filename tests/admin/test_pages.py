@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from scheduling.actions import agents, channels
-from scheduling.admin import listing, site
+from scheduling.admin import pages, site
 from scheduling.admin.columns import address
 from scheduling.models import Event, Notification, Process, Result, Run, Schedule, Spend
 from sessions_app.models import Agent, Message, Session, Token, User
@@ -118,7 +118,7 @@ def test_history_cannot_be_added_to_edited_or_deleted(admin, fill):
 
 
 def test_a_long_list_is_counted_only_so_far_and_further_as_you_page(admin, schedule, monkeypatch):
-    monkeypatch.setattr(listing, "COUNTED", 50)
+    monkeypatch.setattr(pages, "COUNTED", 50)
     Event.objects.bulk_create(Event(schedule=schedule, kind="paused") for _ in range(119))
     assert "More than 50 events; the rest are not counted." in text(admin.list(Event))
     assert "More than 100 events" in text(admin.list(Event, p=2))

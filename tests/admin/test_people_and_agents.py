@@ -37,7 +37,7 @@ def test_disabling_a_user_pauses_their_schedules_and_nothing_starts_them(admin, 
     run = schedule.runs.get(status="cancelled")
     for action, row in [("resume", schedule), ("run_now", schedule), ("retry", run), ("sign_in_link", bea)]:
         assert "is disabled" in admin.act(action, row)[0]
-    assert "is disabled" in errors(admin.add(Schedule, owner=bea.pk, prompt="Hi", when="in 1h"))["__all__"]
+    assert "is disabled" in errors(admin.add(Schedule, owner="bea", prompt="Hi", when="in 1h"))["__all__"]
 
     admin.act("enable", bea)
     assert Token.objects.matching(secret)
@@ -88,7 +88,7 @@ def test_deleting_a_channel_takes_it_out_of_schedules(admin, actor, make_schedul
     channel = channels.create(actor, {"name": "mail", "url": "json://127.0.0.1:9"})
     make_schedule(notify={"channels": ["mail"]})
     admin.act("delete_selected", channel)
-    assert Schedule.objects.get().notify["channels"] == []
+    assert Schedule.objects.get().definition.notify["channels"] == []
 
 
 @pytest.mark.parametrize("model", [Agent, Channel])

@@ -22,7 +22,7 @@ def test_a_disabled_users_token_is_refused(user):
 
 
 def test_the_schemes_case_and_a_trailing_slash_do_not_matter(client, user):
-    headers = ACCEPT | {"Authorization": f"bearer  {Token.objects.issue(user=user)[1]} "}
+    headers = ACCEPT | {"Authorization": f"bearer  {Token.objects.issue(user=user, for_agent=True)[1]} "}
     ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
     assert client.post("/mcp/", ping, "application/json", headers=headers).json()["result"] == {}
 

@@ -20,6 +20,7 @@ from tests.support.webhook import WebhookServer
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Cluster("embedded", tmp_path_factory.mktemp("mcp")) as cluster:
+        cluster.agents_token = cluster.command("token", "create", "--for-agent").stdout.strip()
         yield cluster
 
 
@@ -27,7 +28,7 @@ def server(tmp_path_factory):
 async def over_http(server, mode):
     async with (
         httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {server.token}"}, trust_env=False, timeout=60
+            headers={"Authorization": f"Bearer {server.agents_token}"}, trust_env=False, timeout=60
         ) as http,
         Client(streamable_http_client(f"{server.url}/mcp", http_client=http), mode=mode) as client,
     ):
@@ -36,7 +37,7 @@ async def over_http(server, mode):
 
 def over_stdio(server, mode="auto", **env):
     """Without MEANWHILE_URL, so it must find the address that was served."""
-    env = server.env | {"MEANWHILE_TOKEN": server.token} | env
+    env = server.env | {"MEANWHILE_TOKEN": server.agents_token} | env
     return Client(StdioServerParameters(command=str(MEANWHILE), args=["mcp"], env=env), mode=mode)
 
 
@@ -103,7 +104,7 @@ def test_stdio_passes_on_the_session_hint_and_outlives_the_server(server):
 
 
 def test_stdio_says_in_one_line_why_it_cannot_start(server):
-    def complaint(token=server.token, url=""):
+    def complaint(token=server.agents_token, url=""):
         done = server.command(
             "mcp", env={"MEANWHILE_TOKEN": token, "MEANWHILE_URL": url}, check=False, input=""
         )
@@ -112,6 +113,7 @@ def test_stdio_says_in_one_line_why_it_cannot_start(server):
 
     assert "Set MEANWHILE_TOKEN" in complaint(token="")
     assert "refused MEANWHILE_TOKEN" in complaint(token="mw_wrong")
+    assert "token create --for-agent" in complaint(token=server.token)
     assert "must be like https://" in complaint(url=server.url.removeprefix("http://"))
     with WebhookServer() as other:
         assert "not as Meanwhile does" in complaint(url=other.origin)

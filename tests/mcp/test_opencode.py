@@ -25,7 +25,8 @@ def test_its_prompt_reaches_the_calling_session_once_although_the_worker_is_kill
             return "Done."
         return Call("meanwhile_schedule_task", {"name": "build", "prompt": PROMPT, "at": "in 1 second"})
 
-    pasted = next(each for each in snippets(scaled.url, scaled.token) if each.client == "opencode")
+    token = scaled.command("token", "create", "--for-agent").stdout.strip()
+    pasted = next(each for each in snippets(scaled.url, token) if each.client == "opencode")
     servers = json.loads(pasted.text)["mcp"]["servers"]
     with ModelServer(answer) as model, opencode_server(tmp_path / "opencode", model.url, servers) as opencode:
 

@@ -98,11 +98,10 @@ def test_a_new_token_comes_with_the_lines_for_each_client_and_is_never_shown_aga
     assert secret not in panel.get("/settings/tokens").text
 
 
-def test_a_token_for_an_agent_needs_a_scope(panel, agent):
-    page = panel.post("/settings/tokens", {"name": "laptop", "holder": "agent"}).text
-    assert "Choose an agent or a session" in page
-    assert 'value="laptop"' in page
-    assert not Token.objects.exists()
+def test_a_token_is_an_agents_unless_the_person_says_otherwise(panel, agent):
+    panel.post("/settings/tokens", {"name": "laptop"})
+    assert Token.objects.get().for_agent
+    Token.objects.all().delete()
 
     page = panel.post("/settings/tokens", {"holder": "agent", "agent": agent.name}).text
     assert Token.objects.get().agent == agent
@@ -116,7 +115,8 @@ def test_a_token_with_no_scope_is_chosen_outright_and_says_what_it_can_do(panel,
     page = panel.post("/settings/tokens", {"holder": holder, "agent": agent.name}).text
     token = Token.objects.get()
     assert (token.agent, token.is_admin) == (None, holder == "admin")
-    assert "can approve its own schedules" in page
+    assert "MCP refuses it" in page
+    assert "claude mcp add" not in page
 
 
 def test_times_are_shown_in_the_zone_that_was_chosen(panel, make_schedule, clock):

@@ -50,7 +50,7 @@ def test_an_answer_gives_the_local_time_and_where_the_prompt_goes(rpc, user):
         "Scheduled. On Thursday 2027-01-07 at 09:00 the prompt goes to "
         "a separate session with 'hook', not this conversation."
     )
-    assert Schedule.objects.get().times == 3
+    assert Schedule.objects.get().times_left == 3
 
 
 def test_the_same_call_at_each_start_makes_one_schedule(rpc):

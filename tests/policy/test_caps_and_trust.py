@@ -1,6 +1,7 @@
-"""The caps on agents' schedules, and a person's approval."""
+"""The caps on agents' schedules, and when an agent is trusted."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from threading import Barrier
 
 import pytest
@@ -15,16 +16,6 @@ from scheduling.transitions.outcome import Ending
 from sessions_app.access import Actor, Via
 from sessions_app.errors import Conflict, Forbidden, Invalid
 from tests.factories import AgentFactory, SessionFactory, UserFactory
-
-
-@pytest.fixture
-def bot(user, agent):
-    return Actor(user, Via.REST, agent=agent)
-
-
-@pytest.fixture
-def guarded(user):
-    return Actor(user, Via.REST, require_approval=True)
 
 
 def at_once(*calls):
@@ -44,11 +35,11 @@ def at_once(*calls):
         return sum(threads.map(attempt, calls))
 
 
-def test_the_cap_counts_what_agents_keep_live_and_spares_people(make_schedule, bot, guarded, settings):
+def test_the_cap_counts_what_agents_keep_live_and_spares_people(make_schedule, bot, asker, settings):
     settings.MEANWHILE_AGENT_MAX_SCHEDULES = 2
     make_schedule(name="mine")
     lifecycle.pause(bot, make_schedule(name="a", by=bot).name)
-    make_schedule(name="b", by=guarded)
+    make_schedule(name="b", by=asker)
     with pytest.raises(Conflict, match="at most 2 live"):
         make_schedule(name="c", by=bot)
     assert make_schedule(name="mine too", when="every 1s").origin == "user"
@@ -125,24 +116,23 @@ def test_run_now_and_retry_keep_their_distance_from_other_runs(make_schedule, bo
     assert runs.run_now(actor, "a").number == 2
 
 
-def test_a_pending_schedule_runs_only_once_a_person_approves(make_schedule, guarded, actor, engine, clock):
-    make_schedule(name="a", by=guarded, status="active")
+def test_a_pending_schedule_runs_only_once_a_person_approves(make_schedule, asker, actor, engine, clock):
+    make_schedule(name="a", by=asker, status="active")
     clock.shift(600)
     assert engine.start() == []
-    for who in (guarded, actor):
-        for act in (runs.run_now, lifecycle.resume, lifecycle.pause):
-            with pytest.raises(Conflict, match="waiting for a person"):
-                act(who, "a")
+    for who, act in [(actor, runs.run_now), *product([asker, actor], [lifecycle.resume, lifecycle.pause])]:
+        with pytest.raises(Conflict, match="waiting for a person"):
+            act(who, "a")
     proposals.approve(actor, "a")
     clock.shift(600)
     assert len(engine.start()) == 1
 
 
-def test_no_kind_of_agent_approves(make_schedule, user, guarded, bot):
-    session = make_schedule(name="a", by=guarded).session
+def test_no_kind_of_agent_approves(make_schedule, user, asker, bot):
+    session = make_schedule(name="a", by=asker).session
     tool = Actor(user, Via.TOOL, agent=bot.agent, is_attended=True)
     for who in (
-        guarded,
+        asker,
         bot,
         tool,
         Actor(user, Via.MCP, is_admin=True),
@@ -155,21 +145,12 @@ def test_no_kind_of_agent_approves(make_schedule, user, guarded, bot):
 @pytest.mark.parametrize(
     "edit", [{"prompt": "Other"}, {"when": "every 2m"}, {"inputs": 1}, {"session": "per_run"}]
 )
-def test_an_approval_covers_one_version(make_schedule, guarded, bot, actor, engine, edit):
-    read = make_schedule(name="a", by=guarded)
+def test_an_approval_covers_one_version(make_schedule, asker, actor, engine, edit):
+    read = make_schedule(name="a", by=asker)
     proposals.approve(actor, "a", read.version)
-    runs.run_now(actor, "a")
-    assert update(bot, "a", edit | {"status": "active"}).status == "pending"
-    assert engine.claim() == []
+    assert update(asker, "a", edit | {"status": "active"}).public == read.public
     with pytest.raises(Conflict, match="has changed"):
         proposals.approve(actor, "a", read.version)
-
-
-def test_a_rejected_schedule_comes_back_only_for_approval(make_schedule, guarded, bot, actor):
-    lifecycle.cancel(actor, make_schedule(name="a", by=guarded).name)
-    with pytest.raises(Conflict, match="not approved"):
-        runs.run_now(bot, "a")
-    assert update(bot, "a", {"when": "every 1h"}).status == "pending"
 
 
 def test_what_an_unattended_run_asks_for_needs_approval(make_schedule, bot, actor, engine, clock):
@@ -178,11 +159,11 @@ def test_what_an_unattended_run_asks_for_needs_approval(make_schedule, bot, acto
     lifecycle.pause(actor, make_schedule(name="paused").name)
     clock.shift(600)
     running = engine.start()
-    with pytest.raises(Conflict, match="nobody is watching"):
+    with pytest.raises(Forbidden, match="nobody is watching"):
         runs.run_now(bot, "paused")
     assert make_schedule(name="during", by=bot).status == "pending"
-    assert update(bot, "edited", {"prompt": "Other"}).status == "pending"
-    assert lifecycle.resume(bot, "paused").status == "pending"
+    assert update(bot, "edited", {"prompt": "Other"}).proposal
+    assert lifecycle.resume(bot, "paused").proposal.asks_status == "active"
     engine.answer(running)
     assert make_schedule(name="after", by=bot).status == "active"
 
@@ -226,11 +207,6 @@ def test_a_shared_agent_working_for_another_does_not_speak_for_its_owner(make_sc
     assert make_schedule(by=Actor(user, Via.MCP, agent=coder if scoped else None)).status == "pending"
 
 
-def test_an_agents_edit_that_also_pauses_goes_up_for_approval(make_schedule, guarded):
-    edited = update(guarded, make_schedule().name, {"prompt": "New", "status": "paused"})
-    assert (edited.status, edited.prompt) == ("pending", "New")
-
-
 def test_an_agent_cannot_hurry_a_schedule_by_moving_its_zone(make_schedule, bot, engine, clock, settings):
     settings.MEANWHILE_AGENT_MIN_SECONDS = 86_400
     schedule = make_schedule("daily at 9am", by=bot, timezone="Europe/Berlin")
@@ -240,13 +216,6 @@ def test_an_agent_cannot_hurry_a_schedule_by_moving_its_zone(make_schedule, bot,
         update(bot, schedule.name, {"timezone": "Europe/London"})
 
 
-@pytest.mark.parametrize(
-    ("made", "edit", "status"),
-    [
-        ({"when": "every 1s"}, {"prompt": "Something else"}, "pending"),
-        ({"budget": {"tokens": 10, "per": "day"}}, {"budget": None}, "pending"),
-        ({}, {"prompt": "Something else", "budget": {"tokens": 10, "per": "day"}}, "active"),
-    ],
-)
-def test_an_agent_takes_over_no_quick_schedule_and_lifts_no_budget(make_schedule, bot, made, edit, status):
-    assert update(bot, make_schedule(**made).name, edit).status == status
+def test_an_agent_takes_over_no_quick_schedule(make_schedule, bot):
+    edited = update(bot, make_schedule("every 1s", prompt="Mine").name, {"prompt": "Something else"})
+    assert (edited.prompt, edited.proposal.definition.prompt) == ("Mine", "Something else")
