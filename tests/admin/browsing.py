@@ -20,8 +20,8 @@ class Form(HTMLParser):
         attrs = dict(attrs)
         if tag in {"textarea", "select"}:
             self.open = tag, attrs["name"]
-            self.values[attrs["name"]] = ""
-        elif tag == "option" and ("selected" in attrs or not self.values[self.open[1]]):
+            self.values[attrs["name"]] = "" if tag == "textarea" else None
+        elif tag == "option" and ("selected" in attrs or self.values[self.open[1]] is None):
             self.values[self.open[1]] = attrs["value"]
         elif tag == "input" and attrs["type"] == "checkbox":
             if "checked" in attrs:
