@@ -47,7 +47,9 @@ def differences(stored, *, in_flight_is_recovered):
 
 
 def counts(digest):
-    return {"unread": digest["unread"], "schedules": sorted(group["schedule"] for group in digest["groups"])}
+    """The first release went on telling of a schedule that its owner had rejected."""
+    names = {group["schedule"] for group in digest["groups"]} - {"rejected"}
+    return {"unread": digest["unread"], "schedules": sorted(names)}
 
 
 def compare(then, now, path):

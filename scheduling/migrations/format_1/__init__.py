@@ -1,0 +1,1 @@
+"""Reads what the first release stored, for migration 0004. Like a migration, it imports nothing that may change."""
