@@ -7,7 +7,7 @@ from functools import partial
 from config.celery import app
 from scheduling.engine import batches
 from scheduling.notifications import delivery
-from scheduling.operations.retention import Retention
+from scheduling.operations.retention import Retention, clear_idempotency_keys
 
 RETENTION_SECONDS = 10
 
@@ -23,6 +23,7 @@ def notify() -> None:
 
 @app.task(name="meanwhile.retention")
 def retention() -> None:
+    _alone("Retention", clear_idempotency_keys)
     _alone("Retention", partial(_retention.work, RETENTION_SECONDS))
 
 

@@ -39,6 +39,7 @@ class Actor:
     is_admin: bool = False
     # Who the change log names, where that is not the user.
     label: str = ""
+    token_id: int | None = None
 
     @classmethod
     def person(cls, user: User, via: Via = Via.PANEL) -> "Actor":
@@ -56,6 +57,7 @@ class Actor:
             require_approval=token.require_approval,
             is_admin=token.is_admin and token.user.is_superuser,
             label=f"{token.agent or token.user} (token {token})",
+            token_id=token.pk,
         )
 
     def __str__(self) -> str:

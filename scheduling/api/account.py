@@ -13,6 +13,7 @@ from sessions_app import access
 from sessions_app.models import Token
 
 from .base import ActorViewSet
+from .headers import idempotent
 
 
 class AccountSerializer(serializers.Serializer[Any]):
@@ -75,6 +76,7 @@ class TokenViewSet(ListModelMixin, ActorViewSet):
         return tokens.visible(self.actor)
 
     @extend_schema(responses=NewTokenSerializer)
+    @idempotent
     def create(self, request: Request) -> Response:
         """Only a signed-in browser may make a token."""
         token, secret = tokens.create(self.actor, self.body)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.http import quote_etag
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
@@ -13,6 +14,7 @@ from sessions_app import access
 from sessions_app.models import Agent
 
 from .base import ActorViewSet
+from .headers import conditional, idempotent, if_match
 
 
 class AgentSerializer(serializers.Serializer[Agent]):
@@ -49,19 +51,28 @@ class AgentViewSet(ListModelMixin, ActorViewSet):
     def get_queryset(self) -> QuerySet[Agent]:
         return access.agents(self.actor)
 
+    def present(self, instance: Any, status: int = 200) -> Response:
+        response = super().present(instance, status)
+        if isinstance(instance, Agent) and agents.manages(self.actor, instance):
+            response["ETag"] = quote_etag(instance.etag)
+        return response
+
+    @idempotent
     def create(self, request: Request) -> Response:
         return self.present(agents.create(self.actor, self.body), 201)
 
     def retrieve(self, request: Request, name: str) -> Response:
         return self.present(agents.find(self.actor, name))
 
+    @conditional
     def partial_update(self, request: Request, name: str) -> Response:
         """A secret is dropped when the address, provider or command that it goes to changes."""
-        return self.present(agents.update(self.actor, name, self.body))
+        return self.present(agents.update(self.actor, name, self.body, if_match=if_match(request)))
 
+    @conditional
     def destroy(self, request: Request, name: str) -> Response:
         """Refused while a live schedule uses the agent."""
-        agents.delete(self.actor, name)
+        agents.delete(self.actor, name, if_match=if_match(request))
         return Response(status=204)
 
     @action(["post"], detail=True, serializer_class=AgentTestSerializer)

@@ -10,8 +10,10 @@ from rest_framework.response import Response
 from scheduling import visible
 from scheduling.actions import channels
 from scheduling.models import Channel
+from scheduling.notifications.sending import service_of
 
 from .base import ActorViewSet
+from .headers import idempotent
 
 
 class ChannelSerializer(serializers.ModelSerializer[Channel]):
@@ -35,6 +37,13 @@ class ChannelViewSet(ListModelMixin, ActorViewSet):
     def get_queryset(self) -> QuerySet[Channel]:
         return visible.channels(self.actor)
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if self.action == "create" and self.actor.is_admin:
+            # Apprise takes a moment to load, which must not be spent in an Idempotency-Key's transaction.
+            service_of("json://localhost")
+
+    @idempotent
     def create(self, request: Request) -> Response:
         return self.present(channels.create(self.actor, self.body), 201)
 

@@ -1,13 +1,50 @@
 """What has happened to a schedule, beside its runs and results."""
 
-from django.db.models import Max, QuerySet
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 
 from scheduling import visible
-from scheduling.models import Event, Notification
+from scheduling.models import Event, Notification, Revision
+from sessions_app.models import Agent
 
 from .base import ActorViewSet
+from .schedule_serializers import DefinitionSerializer
+
+
+class RevisionSerializer(serializers.ModelSerializer[Revision]):
+    definition = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Revision
+        fields = [
+            "version", "definition", "status", "asks_status", "author", "by_agent", "approved_by",
+            "created_at",
+        ]  # fmt: skip
+
+    @cached_property
+    def agent_names(self) -> dict[int | None, str]:
+        """Of the whole page, in one query."""
+        ids = {revision.definition.agent for revision in self.root.instance or []}
+        return dict(Agent.objects.filter(pk__in=ids).values_list("pk", "name"))
+
+    @extend_schema_field(DefinitionSerializer)
+    def get_definition(self, revision: Revision) -> dict[str, Any]:
+        return revision.definition.public(self.agent_names.get(revision.definition.agent))
+
+
+class RevisionViewSet(ListModelMixin, ActorViewSet):
+    """Each definition that a schedule has had or was proposed, newest first."""
+
+    serializer_class = RevisionSerializer
+    ordering = ["-version"]
+
+    def get_queryset(self) -> QuerySet[Revision]:
+        return visible.revisions(self.actor, visible.find_schedule(self.actor, self.kwargs["name"]))
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
@@ -22,12 +59,7 @@ class EventViewSet(ListModelMixin, ActorViewSet):
     serializer_class = EventSerializer
 
     def get_queryset(self) -> QuerySet[Event]:
-        events = visible.find_schedule(self.actor, self.kwargs["name"]).events.all()
-        if self.actor.is_scoped:
-            # What a schedule said before it was moved here belongs to another agent or session.
-            moves = events.filter(changes__has_any_keys=["agent", "session"])
-            events = events.filter(pk__gt=moves.aggregate(last=Max("pk", default=0))["last"])
-        return events
+        return visible.events(self.actor, visible.find_schedule(self.actor, self.kwargs["name"]))
 
 
 class NotificationSerializer(serializers.ModelSerializer[Notification]):

@@ -11,13 +11,12 @@ from drf_spectacular.utils import Direction, OpenApiParameter
 from rest_framework import serializers
 
 from scheduling.actions.agent_serializers import Command
-from scheduling.definition.serializers import ScheduleEditInput
 from scheduling.definition.values import Duration
 from scheduling.timing import MAX_PHRASE
 from sessions_app.inputs import Input
 
 from .base import ActorViewSet
-from .schedule_serializers import ScheduleSerializer
+from .schedule_serializers import DefinitionSerializer, ScheduleSerializer
 
 Json = dict[str, Any]
 
@@ -27,7 +26,9 @@ ERRORS = {
     403: "This token may not do that.",
     404: "There is no such thing, or it is someone else's.",
     409: "It conflicts with how things stand.",
+    412: "It has changed since the `ETag` in `If-Match` was read.",
     413: "The body is larger than 1 MiB.",
+    422: "The `Idempotency-Key` was used for another request.",
     503: "The database is unreachable, busy or out of disk space.",
 }
 TEXT = {"type": "string"}
@@ -54,10 +55,10 @@ FIELDS: dict[str, Json] = {
     "when": WHEN,
     "interval": WHEN,
     "ends": {
-        "type": ["object", "null"],
+        "type": ["object"],
         "properties": {"after": TEXT, "at": TEXT, "times": {"type": "integer", "minimum": 1}},
     },
-    "session": {"type": ["integer", "string", "null"]},
+    "session": {"type": ["integer", "string"]},
 }
 EXAMPLES: dict[str, Json] = {
     "ScheduleInput": {"name": "stretch", "prompt": "Stand up", "when": "every 45m", "agent": "reminder"},
@@ -84,7 +85,8 @@ class Schema(AutoSchema):
 
     def get_operation_id(self) -> str:
         noun = camel_case_to_spaces(type(self.view).__name__.removesuffix("ViewSet")).replace(" ", "_")
-        return OPERATION_IDS.get(self.view.action, self.view.action + "_{}").format(noun)
+        name = OPERATION_IDS.get(self.view.action, self.view.action + "_{}").format(noun)
+        return {"list_schedule_runs": "list_runs", "list_runs": "list_all_runs"}.get(name, name)
 
     def get_summary(self) -> str:
         return self.get_operation_id().replace("_", " ").capitalize()
@@ -107,28 +109,30 @@ class Schema(AutoSchema):
     ) -> ResolvedComponent:
         component = super().resolve_serializer(serializer, direction, bypass_extensions)
         serializer, schema = component.object, component.schema
-        properties = schema["properties"]
         for name, field in serializer.fields.items():
-            properties[name].pop("x-spec-enum-id", None)
-            if name in FIELDS and isinstance(field, serializers.JSONField | serializers.CharField):
-                properties[name] = {"description": field.help_text or "", **FIELDS[name]}
-            elif isinstance(field, serializers.JSONField):
-                properties[name].pop("oneOf", None)
+            schema["properties"][name] = _described(name, field, schema["properties"][name])
         if isinstance(serializer, ScheduleSerializer):
-            declared = self.resolve_serializer(ScheduleEditInput, direction).schema["properties"]
-            shown = {name: field for name, field in declared.items() if field != ECHO and name != "interval"}
-            schema["properties"] = (
-                shown | {"when": WHEN | {"type": ["string", "object", "null"]}} | properties
-            )
-        if isinstance(serializer, Input):
-            properties |= dict.fromkeys(sorted(serializer.ignored - properties.keys()), ECHO)
-            schema["additionalProperties"] = False
-            if component.name in EXAMPLES:
-                schema["examples"] = [EXAMPLES[component.name]]
-        elif isinstance(serializer, serializers.ModelSerializer):
+            definition = self.resolve_serializer(DefinitionSerializer, direction).schema
+            schema["properties"] = definition["properties"] | schema["properties"]
+        if isinstance(serializer, serializers.ModelSerializer):
             # An answer has every field, whether or not the model has a default for it.
             schema["required"] = list(schema["properties"])
+        if isinstance(serializer, Input):
+            schema["properties"] |= dict.fromkeys(sorted(serializer.ignored - {*serializer.fields}), ECHO)
+            schema["additionalProperties"] = False
+        if component.name in EXAMPLES:
+            schema["examples"] = [EXAMPLES[component.name]]
         return component
+
+
+def _described(name: str, field: Any, schema: Json) -> Json:
+    schema.pop("x-spec-enum-id", None)
+    if isinstance(field, serializers.JSONField):
+        # Any value or null, of which null would be both.
+        schema.pop("oneOf", None)
+    if name in FIELDS and isinstance(field, serializers.JSONField | serializers.CharField):
+        return schema | FIELDS[name] | {"type": FIELDS[name]["type"] + ["null"] * field.allow_null}
+    return schema
 
 
 class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
@@ -173,6 +177,8 @@ def add_errors(result: Json, **_: object) -> Json:
         for method, operation in operations.items():
             codes = [400] + [401, 403, 503] * ("security" in operation)
             codes += [404] * ("{" in path) + [409, 413] * (method != "get")
+            names = {parameter["name"] for parameter in operation.get("parameters", [])}
+            codes += [412] * ("If-Match" in names) + [422] * ("Idempotency-Key" in names)
             for code in sorted(codes):
                 operation["responses"][str(code)] = {"description": ERRORS[code], "content": content}
     return result

@@ -1,6 +1,6 @@
 """Lists come in pages. `next` continues from the last row, so rows that arrive meanwhile shift nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db.models import Model, Q, QuerySet
@@ -32,7 +32,7 @@ class PageQuery(Input):
 class Paginator(BasePagination):
     """A view's `ordering` names integer columns that together are unique: newest first, by default.
 
-    A view that has a quicker way to the total than counting the rows defines `count`.
+    A view may define `count`, a quicker way to the total, and `size`, the bytes that a row adds to a page.
     """
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
@@ -46,7 +46,7 @@ class Paginator(BasePagination):
             rest = rest.filter(_after(view.query["cursor"], order))
         columns = [column.lstrip("-") for column in order]
         keys = list(rest.order_by(*order).values_list("pk", *columns)[: limit + 1])
-        loaded = list(_load(queryset, [pk for pk, *_ in keys[:limit]]))
+        loaded = list(_load(queryset, [pk for pk, *_ in keys[:limit]], getattr(view, "size", size)))
 
         self.noun = str(queryset.model._meta.verbose_name_plural)
         self.total = len(some) if is_few else getattr(view, "count", QuerySet.count)(queryset)
@@ -65,19 +65,19 @@ class Paginator(BasePagination):
         return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _load(found: QuerySet[Model], pks: list[int]) -> Iterator[Model | None]:
+def _load(found: QuerySet[Model], pks: list[int], size_of: Callable[[Any], int]) -> Iterator[Model | None]:
     """The rows in order, up to the one that fills the page. None stands for one that has gone meanwhile."""
     room = MOST_BYTES
     for start in range(0, len(pks), LOADED_AT_ONCE):
         batch = pks[start : start + LOADED_AT_ONCE]
         for row in map(found.in_bulk(batch).get, batch):
             yield row
-            room -= _size(row) if row else 0
+            room -= size_of(row) if row else 0
             if room <= 0:
                 return
 
 
-def _size(row: Model) -> int:
+def size(row: Model) -> int:
     return sum(
         len(str(value).encode()) for value in vars(row).values() if isinstance(value, str | dict | list)
     )

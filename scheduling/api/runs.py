@@ -10,9 +10,22 @@ from rest_framework.response import Response
 
 from scheduling import visible
 from scheduling.actions import runs
-from scheduling.models import Run
+from scheduling.models import Reason, Run
+from scheduling.models.run import UNSUCCESSFUL
+from sessions_app.access import LARGEST_ID
+from sessions_app.errors import NotFound
+from sessions_app.inputs import Choice
+from sessions_app.models import Agent
 
 from .base import ActorViewSet
+from .headers import idempotent
+from .paging import PageQuery
+
+EXACT_FILTERS = {"status", "trigger", "reason_code", "session"}
+LIVE = {Run.Status.QUEUED, Run.Status.RUNNING, Run.Status.RETRYING}
+# A page loads no prompt.
+COLUMNS = [field.name for field in Run._meta.concrete_fields if field.name != "data"]
+COLUMNS += ["schedule__name", "revision__version"]
 
 
 class AttemptSerializer(serializers.Serializer[Any]):
@@ -35,6 +48,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     """One turn of a session. That of a typed message has no schedule."""
 
     schedule = serializers.CharField(allow_null=True)
+    version = serializers.IntegerField(allow_null=True, help_text="That of the revision that it sends.")
     session_id = serializers.IntegerField(allow_null=True)
     attempts = AttemptSerializer(many=True)
     usage = UsageSerializer(source="*")
@@ -43,32 +57,75 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     class Meta:
         model = Run
         fields = [
-            "id", "schedule", "number", "status", "reason", "trigger", "session_id", "message_id", "slots",
-            "due_at", "started_at", "finished_at", "next_attempt_at", "late", "attempts", "usage", "retry_of",
+            "id", "schedule", "number", "version", "status", "reason_code", "reason", "trigger", "session_id",
+            "message_id", "slots", "due_at", "started_at", "finished_at", "next_attempt_at", "late",
+            "attempts", "usage", "retry_of",
         ]  # fmt: skip
         read_only_fields = fields
+
+
+class ScheduleRunQuery(PageQuery):
+    status = Choice(Run.Status.values, required=False)
+    trigger = Choice(Run.Trigger.values, required=False)
+    reason_code = Choice(Reason.values, required=False)
+    session = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
+    agent = serializers.CharField(max_length=100, required=False)
+
+
+class RunQuery(ScheduleRunQuery):
+    schedule = serializers.CharField(max_length=100, required=False, help_text="A schedule's name.")
 
 
 class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
     """A schedule's runs, newest first."""
 
     serializer_class = RunSerializer
-    ordering = ["-number"]
+    list_query = ScheduleRunQuery
+
+    @property
+    def ordering(self) -> list[str]:
+        return ["-number"] if "name" in self.kwargs or "schedule" in self.query else ["-pk"]
 
     def get_queryset(self) -> QuerySet[Run]:
-        # Through the schedule, so that each run knows it without a join.
-        found = visible.find_schedule(self.actor, self.kwargs["name"]).runs.defer("data")
-        return found.filter(self.actor.scope()) if self.actor.is_scoped else found
+        return self.of_schedule(self.kwargs["name"])
 
-    @extend_schema("list_runs")
-    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        return super().list(request)
+    def of_schedule(self, name: str) -> QuerySet[Run]:
+        # Without the owner in the query, the database takes the schedule's index.
+        found = visible.runs(self.actor) if self.actor.is_scoped else Run.objects.all()
+        return found.filter(schedule=visible.find_schedule(self.actor, name))
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        query, found = self.query, queryset
+        found = found.filter(**{name: query[name] for name in query.keys() & EXACT_FILTERS})
+        if "agent" in query:
+            found = found.filter(agent__in=[*Agent.objects.filter(name__iexact=query["agent"]).only("pk")])
+        # These say nothing new, but name the condition of an index.
+        if query.get("status") in LIVE:
+            found = found.filter(pk__in=Run.objects.live().values("pk"))
+        elif query.get("status", Run.Status.SUCCEEDED) != Run.Status.SUCCEEDED:
+            found = found.filter(UNSUCCESSFUL)
+        return found.select_related("schedule", "revision").only(*COLUMNS)
 
 
-class RunViewSet(ActorViewSet):
-    """Your runs."""
+class RunViewSet(ScheduleRunViewSet):
+    """Your runs, newest first."""
 
-    serializer_class = RunSerializer
+    list_query = RunQuery
+
+    def get_queryset(self) -> QuerySet[Run]:
+        if "schedule" not in self.query:
+            return visible.runs(self.actor)
+        try:
+            return self.of_schedule(self.query["schedule"])
+        except NotFound:
+            return Run.objects.none()
+
+    def count(self, found: QuerySet[Run]) -> int:
+        """Runs have no index by owner, which a burst would pay for. The schedules' index serves instead."""
+        if self.actor.is_scoped or self.query.keys() - {"limit", "cursor"}:
+            return found.count()
+        scheduled = Run.objects.filter(schedule__in=visible.schedules(self.actor))
+        return scheduled.count() + found.filter(schedule=None).count()
 
     def retrieve(self, request: Request, id: str) -> Response:
         return self.present(visible.find_run(self.actor, id))
@@ -79,6 +136,7 @@ class RunViewSet(ActorViewSet):
         return self.present(runs.cancel(self.actor, id))
 
     @extend_schema(responses={202: RunSerializer})
+    @idempotent
     @action(["post"], detail=True)
     def retry(self, request: Request, id: str) -> Response:
         """Make a new run in place of one that went wrong."""

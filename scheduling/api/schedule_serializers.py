@@ -1,11 +1,30 @@
 """A schedule as it is shown. The fields of its definition come from where they are declared."""
 
+from copy import deepcopy
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
+from scheduling.definition import FIELDS
 from scheduling.models import Result, Schedule
+
+
+class DefinitionSerializer(serializers.Serializer[Any]):
+    """What a schedule is asked to do."""
+
+    def get_fields(self) -> dict[str, Any]:
+        fields = {name: deepcopy(declared.input) for name, declared in FIELDS.items()}
+        for name, field in fields.items():
+            field.required, field.allow_null = True, FIELDS[name].default is None
+        return fields
+
+
+class ProposalSerializer(serializers.Serializer[Any]):
+    """What an agent asks for, until a person approves or rejects it."""
+
+    version = serializers.IntegerField()
+    changes = serializers.DictField(help_text="For each field, `from` and `to`.")
 
 
 class LastResultSerializer(serializers.ModelSerializer[Result]):
@@ -14,34 +33,37 @@ class LastResultSerializer(serializers.ModelSerializer[Result]):
         fields = ["success", "summary", "timestamp"]
 
 
-@extend_schema_field(LastResultSerializer)
-class LastResult(serializers.Field[Any, Any, Any, Any]):
-    """From the context's `last_results`, which a whole page gets in one query."""
-
-    def get_attribute(self, schedule: Schedule) -> Result | None:
-        return self.context["last_results"].get(schedule.pk)  # type: ignore[no-any-return]
-
-    def to_representation(self, result: Result) -> dict[str, Any]:
-        return {name: getattr(result, name) for name in LastResultSerializer.Meta.fields}
-
-
 class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     id = serializers.CharField(source="uid")
     session_id = serializers.IntegerField(allow_null=True)
     interval_seconds = serializers.IntegerField(
         source="definition.readable_timing.interval_seconds", allow_null=True
     )
-    last_result = LastResult(allow_null=True)
+    description = serializers.CharField()
+    version = serializers.IntegerField(help_text="That of its current revision.")
+    proposal = serializers.SerializerMethodField()
+    last_result = serializers.SerializerMethodField()
 
     class Meta:
         model = Schedule
         fields = [
             "id", "status", "status_reason", "session_id", "kind", "description", "interval_seconds",
-            "origin", "version", "created_at", "next_run_at", "last_run_at", "run_count", "last_result",
+            "origin", "version", "proposal", "created_at", "next_run_at", "last_run_at", "run_count",
+            "last_result",
         ]  # fmt: skip
 
     def to_representation(self, schedule: Schedule) -> dict[str, Any]:
         return {"id": schedule.uid, **schedule.public, **super().to_representation(schedule)}
+
+    @extend_schema_field(ProposalSerializer(allow_null=True))
+    def get_proposal(self, schedule: Schedule) -> dict[str, Any] | None:
+        proposal = schedule.proposal
+        return {"version": proposal.version, "changes": schedule.proposed_changes} if proposal else None
+
+    @extend_schema_field(LastResultSerializer(allow_null=True))
+    def get_last_result(self, schedule: Schedule) -> dict[str, Any] | None:
+        result = self.context["last_results"].get(schedule.pk)
+        return {name: getattr(result, name) for name in LastResultSerializer.Meta.fields} if result else None
 
 
 @extend_schema_serializer(many=False)
@@ -55,7 +77,7 @@ class SchedulesSerializer(serializers.Serializer[Any]):
 class PreviewSerializer(serializers.Serializer[Any]):
     description = serializers.CharField()
     when = serializers.JSONField()
-    ends = serializers.JSONField()
+    ends = serializers.JSONField(allow_null=True)
     timezone = serializers.CharField()
     kind = serializers.ChoiceField(Schedule.Kind.choices)
     next_runs = serializers.ListField(child=serializers.DateTimeField())

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.http import quote_etag
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -19,7 +20,8 @@ from sessions_app.errors import Invalid
 from sessions_app.inputs import Choice, Input
 
 from .base import ActorViewSet
-from .paging import PageQuery
+from .headers import conditional, idempotent, if_match
+from .paging import PageQuery, size
 from .runs import RunSerializer
 from .schedule_serializers import PreviewSerializer, ScheduleSerializer, SchedulesSerializer
 
@@ -37,9 +39,13 @@ class ScheduleQuery(PageQuery):
     due_before = serializers.CharField(max_length=200, required=False, help_text="Next due then or sooner.")
 
 
+class RollbackInput(Input):
+    version = serializers.IntegerField(min_value=1)
+
+
 class ApprovalInput(Input):
     version = serializers.IntegerField(
-        min_value=1, required=False, allow_null=True, help_text="Approve only if this is still its version."
+        min_value=1, required=False, allow_null=True, help_text="Only if this is the proposal's version."
     )
 
 
@@ -54,10 +60,12 @@ class ScheduleViewSet(ActorViewSet):
         "update": ScheduleEditInput,
         "partial_update": ScheduleEditInput,
         "approve": ApprovalInput,
+        "reject": ApprovalInput,
+        "rollback": RollbackInput,
     }
 
     def get_queryset(self) -> QuerySet[Schedule]:
-        found = visible.schedules(self.actor).select_related("agent", "revision")
+        found = visible.schedules(self.actor).select_related("agent", "revision", "proposal")
         found = found.filter(**{FILTERS[name]: self.query[name] for name in self.query.keys() & FILTERS})
         for name in sorted(self.query.keys() & DUE_FILTERS):
             try:
@@ -67,9 +75,13 @@ class ScheduleViewSet(ActorViewSet):
             found = found.filter(status=Schedule.Status.ACTIVE, **{DUE_FILTERS[name]: instant})
         return search.schedules(found, self.query.get("q", ""))
 
+    def size(self, schedule: Schedule) -> int:
+        return size(schedule.revision) + (size(schedule.proposal) if schedule.proposal else 0)
+
     def present(self, instance: Any, status: int = 200) -> Response:
         last_results = {} if status == 201 else visible.last_results(self.actor, [instance])
-        return Response(ScheduleSerializer(instance, context={"last_results": last_results}).data, status)
+        serializer = ScheduleSerializer(instance, context={"last_results": last_results})
+        return Response(serializer.data, status, headers={"ETag": quote_etag(instance.etag)})
 
     @extend_schema(responses=SchedulesSerializer)
     def list(self, request: Request) -> Response:
@@ -80,6 +92,7 @@ class ScheduleViewSet(ActorViewSet):
         return response
 
     @extend_schema(responses={201: ScheduleSerializer, 200: ScheduleSerializer})
+    @idempotent
     def create(self, request: Request) -> Response:
         """The name and definition of a live schedule again give 200 with that schedule."""
         schedule, is_new = create.create(self.actor, self.body)
@@ -88,27 +101,50 @@ class ScheduleViewSet(ActorViewSet):
     def retrieve(self, request: Request, name: str) -> Response:
         return self.present(visible.find_schedule(self.actor, name))
 
+    @conditional
     def partial_update(self, request: Request, name: str) -> Response:
         """Change any fields, or set `status` to pause, resume or cancel. What was read can be sent back."""
-        return self.present(edit.update(self.actor, name, self.body))
+        return self.present(edit.update(self.actor, name, self.body, if_match=if_match(request)))
 
     update = partial_update
 
+    @conditional
     def destroy(self, request: Request, name: str) -> Response:
         """Also deletes the schedule's runs and results."""
-        lifecycle.delete(self.actor, name)
+        lifecycle.delete(self.actor, name, if_match=if_match(request))
         return Response(status=204)
 
+    @conditional
+    @idempotent
     @action(["post"], detail=True)
     def approve(self, request: Request, name: str) -> Response:
-        """Approve a schedule that an agent asked for."""
-        return self.present(proposals.approve(self.actor, name, ApprovalInput.read(self.body).get("version")))
+        """Put an agent's proposal into effect."""
+        version = ApprovalInput.read(self.body).get("version")
+        return self.present(proposals.approve(self.actor, name, version, if_match=if_match(request)))
+
+    @conditional
+    @idempotent
+    @action(["post"], detail=True)
+    def reject(self, request: Request, name: str) -> Response:
+        """Turn down an agent's proposal. The schedule goes on as it was; a new one is cancelled."""
+        version = ApprovalInput.read(self.body).get("version")
+        return self.present(proposals.reject(self.actor, name, version, if_match=if_match(request)))
+
+    @conditional
+    @idempotent
+    @action(["post"], detail=True)
+    def rollback(self, request: Request, name: str) -> Response:
+        """Make a new revision with an earlier one's definition. An unchanged timing keeps its phase."""
+        version = RollbackInput.read(self.body)["version"]
+        return self.present(edit.rollback(self.actor, name, version, if_match=if_match(request)))
 
     @extend_schema("run_schedule_now", responses={202: RunSerializer}, tags=["runs"])
+    @conditional
+    @idempotent
     @action(["post"], detail=True)
     def run(self, request: Request, name: str) -> Response:
         """Run a schedule once more, now. Its cadence doesn't change."""
-        return Response(RunSerializer(runs.run_now(self.actor, name)).data, 202)
+        return Response(RunSerializer(runs.run_now(self.actor, name, if_match=if_match(request))).data, 202)
 
 
 class TimingViewSet(ActorViewSet):

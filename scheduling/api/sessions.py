@@ -11,6 +11,7 @@ from sessions_app.inputs import Choice
 from sessions_app.models import Message, Session
 
 from .base import ActorViewSet
+from .headers import idempotent
 from .paging import PageQuery
 
 
@@ -38,6 +39,7 @@ class SessionViewSet(ListModelMixin, ActorViewSet):
     def get_queryset(self) -> QuerySet[Session]:
         return access.sessions(self.actor).select_related("agent").defer("briefing")
 
+    @idempotent
     def create(self, request: Request) -> Response:
         """A session starts with the digest, if anything is unread."""
         return self.present(sessions.open_session(self.actor, self.body), 201)
@@ -93,6 +95,7 @@ class MessageViewSet(ListModelMixin, ActorViewSet):
         return access.messages(self.actor, access.find_session(self.actor, self.kwargs["id"]))
 
     @extend_schema("post_message", responses={202: PostedMessageSerializer})
+    @idempotent
     def create(self, request: Request, id: str) -> Response:
         """Type into a session. The answer appears among its messages."""
         message, run = sessions.post_message(self.actor, id, self.body)

@@ -1,4 +1,5 @@
 from .event import Event
+from .idempotency import IdempotencyKey
 from .notification import Channel, Notification
 from .process import Process
 from .reasons import Reason
@@ -11,6 +12,7 @@ from .spend import Spend
 __all__ = [
     "Channel",
     "Event",
+    "IdempotencyKey",
     "Notification",
     "Process",
     "ProposedName",

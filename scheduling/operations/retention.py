@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from scheduling.actions import idempotency
 from scheduling.definition import PER_RUN
 from scheduling.engine import batches
 from scheduling.models import Event, Notification, Result, Run, Schedule
@@ -43,6 +44,13 @@ class Retention:
         ended = time.monotonic()
         self.steps = None
         self.rest_until = ended + min(REST * (self.worked + ended - started), LONGEST_REST_SECONDS)
+
+
+def clear_idempotency_keys() -> None:
+    """They are no history, so they go whether or not retention is on."""
+    while ids := list(idempotency.expired().values_list("pk", flat=True)[: batches.SIZE]):
+        with batches.writing():
+            idempotency.expired().filter(pk__in=ids).delete()
 
 
 def _pass(cutoff: datetime) -> Iterator[bool]:

@@ -121,7 +121,7 @@ def test_every_route_and_tool_has_a_row():
         str(route.pattern)
         for route in routes(get_resolver())
         if not (walked := methods[route.callback, route.name])
-        or {*getattr(getattr(route.callback, "view_class", None), "operations", ())} - walked
+        or {*getattr(route.callback, "actions", ())} - {"head"} - walked
     ]
     assert missing == [], "Add a row to tests/access/table.py"
     assert {row.body["params"]["name"] for row in MCP} == set(TOOLS)

@@ -26,3 +26,12 @@ def api(api_for, agent):
 def stranger(api_for):
     """Another administrator."""
     return api_for(UserFactory(admin=True), admin=True)
+
+
+@pytest.fixture
+def browser(user):
+    browser = Api()
+    browser.client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    browser.client.get("/api/docs")
+    browser.csrf = {"X-CSRFToken": browser.client.cookies["meanwhile_csrf"].value}
+    return browser

@@ -3,15 +3,6 @@ import pytest
 from tests.api.client import Api
 
 
-@pytest.fixture
-def browser(user):
-    browser = Api()
-    browser.client.force_login(user, "django.contrib.auth.backends.ModelBackend")
-    browser.client.get("/api/docs")
-    browser.csrf = {"X-CSRFToken": browser.client.cookies["meanwhile_csrf"].value}
-    return browser
-
-
 def test_settings_are_read_changed_and_sent_back(api):
     me = api.get("/api/me")
     assert me == {
@@ -63,3 +54,11 @@ def test_a_disabled_users_token_is_refused(api, user):
     user.save()
 
     api.get("/api/me", 401)
+
+
+def test_a_token_says_whether_it_is_an_agents(browser):
+    options = [{}, {"for_agent": True}, {"require_approval": True}]
+
+    made = [browser.post("/api/tokens", each, headers=browser.csrf) for each in options]
+
+    assert [token["for_agent"] for token in made] == [False, True, True]

@@ -1,5 +1,8 @@
 """The schema is valid, and generated requests meet no 500 and no answer that breaks it."""
 
+import subprocess
+import sys
+
 import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
@@ -36,6 +39,13 @@ def test_the_schema_is_valid_needs_no_token_and_states_the_limits(client):
     assert schema["components"]["schemas"]["ScheduleInput"]["properties"]["prompt"]["maxLength"] == 16_000
     limit = next(p for p in schema["paths"]["/api/results"]["get"]["parameters"] if p["name"] == "limit")
     assert limit["schema"] == {"type": "integer", "minimum": 1, "maximum": 500, "default": 50}
+
+
+def test_the_views_load_without_the_schemas_generator():
+    load = "import sys, django; django.setup(); import config.urls"
+    check = "sys.exit('drf_spectacular.openapi' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", f"{load}; {check}"]).returncode == 0
 
 
 def test_each_example_is_accepted(api):

@@ -32,6 +32,7 @@ def test_a_longer_page_takes_no_more_queries(api, api_for, engine, clock):
     for number in range(6):
         api.schedule(f"s{number}")
         api.post("/api/agents", {"name": f"a{number}", "kind": "chat", "api_key": "key"})
+        api.patch("/api/schedules/s0", {"title": f"Take {number}"})
         api_for(agent="hook")
     for _ in range(6):
         clock.shift(600)
@@ -49,7 +50,9 @@ def test_a_longer_page_takes_no_more_queries(api, api_for, engine, clock):
         "sessions",
         "agents",
         "tokens",
+        "runs",
         "schedules/s0/runs",
+        "schedules/s0/revisions",
         "schedules/s0/results",
     ]
     for path in [*lists, f"sessions/{session}/messages"]:

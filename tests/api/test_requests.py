@@ -27,6 +27,17 @@ def test_json_is_read_and_written_whatever_the_headers_say(api, content_type):
     assert made["inputs"] == "a=é&b"
 
 
+def test_an_empty_form_changes_nothing(api):
+    made = api.post("/api/channels", {"name": "team", "url": "json://127.0.0.1:9/never", "shared": True})
+
+    form = {"CONTENT_TYPE": "application/x-www-form-urlencoded"}
+    assert api.send("PATCH", "/api/channels/team", b"", 200, **form) == made
+
+
+def test_a_name_may_hold_dots(api):
+    assert api.schedule("report.json") == api.get("/api/schedules/report.json")
+
+
 def test_a_trailing_slash_is_tolerated_without_a_redirect(api):
     api.post("/api/schedules/", {"name": "errors", "prompt": "Check", "when": "hourly"})
 
@@ -82,6 +93,7 @@ def test_what_is_not_there_is_a_404(api, path):
 def test_a_wrong_method_is_a_405_that_lists_the_right_ones(api):
     api.delete("/api/digest", 405)
     assert api.response["Allow"] == "GET, HEAD"
+    Api().send("OPTIONS", "/api/schedules", b"", 405)
     api.post("/api/schema", status=405)
     api.post("/api/nothing", status=404)
 

@@ -1,3 +1,5 @@
+from urllib.parse import urlencode
+
 from sessions_app.agents.protocol import Fault
 
 
@@ -44,3 +46,33 @@ def test_run_now_refuses_fields_that_it_would_ignore(api):
 
     assert "prompt" in api.post("/api/schedules/errors/run", {"prompt": "Other"}, 400)["fields"]
     assert api.get("/api/schedules/errors/runs")["total"] == 0
+
+
+def test_all_runs_are_listed_newest_first_and_filtered(api, api_for, stranger, engine, clock):
+    api.schedule("errors")
+    session = api.schedule("stretch", "every 1h", agent="reminder")["session_id"]
+    clock.shift(600)
+    engine.fail(engine.start())
+    api.post("/api/schedules/stretch/run", status=202)
+    engine.deliver()
+    api.post(f"/api/sessions/{api.post('/api/sessions')['id']}/messages", {"text": "Hello"}, 202)
+
+    def listed(client=api, path="/api/runs", **query):
+        pages = client.pages(f"{path}?limit=2&{urlencode(query)}")
+        found = [run["schedule"] for page in pages for run in page["runs"]]
+        assert pages[0]["total"] == len(found)
+        return found
+
+    assert listed() == [None, "stretch", "errors"]
+    assert listed(status="queued") == listed(trigger="message") == [None]
+    assert listed(status="succeeded") == listed(session=session) == listed(agent="Reminder") == ["stretch"]
+    assert listed(status="failed") == listed(reason_code="run_failed") == ["errors"]
+    assert (
+        listed(schedule="Errors") == listed(path="/api/schedules/errors/runs", trigger="slot") == ["errors"]
+    )
+    assert (
+        listed(schedule="errors", status="succeeded") == listed(schedule="gone") == listed(agent="gone") == []
+    )
+    assert listed(api_for(agent="reminder")) == ["stretch"]
+    assert listed(stranger) == listed(api_for(agent="reminder"), schedule="errors") == []
+    assert list(api.get("/api/runs", 400, reason_code="bored")["fields"]) == ["reason_code"]
