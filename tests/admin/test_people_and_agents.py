@@ -106,3 +106,14 @@ def test_someone_who_is_locked_out_can_be_let_in(admin, bea):
     assert sign_in("correct horse battery") == 429
     admin.act("unlock", AccessAttempt.objects.get())
     assert sign_in("correct horse battery") == 302
+
+
+def test_an_agent_is_found_by_its_model_and_shows_its_own_settings(admin):
+    coder = AgentFactory(name="coder", kind="acp", command=["my", "a b"], model="Sonnet-Large")
+
+    found = admin.get("/admin/sessions_app/agent/", {"q": "sonnet"}).context["cl"].result_list
+    page = admin.get(f"/admin/sessions_app/agent/{coder.pk}/change/").text
+
+    assert list(found) == [coder]
+    assert "my &#x27;a b&#x27;" in page
+    assert "provider" not in page
