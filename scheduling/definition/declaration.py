@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any
 
+from django.utils.functional import cached_property
 from rest_framework.serializers import CharField, JSONField
 
 from scheduling.timing import Timing, TimingError

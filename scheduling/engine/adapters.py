@@ -28,10 +28,10 @@ class Adapters:
 
     @contextmanager
     def using(self, agent: Agent) -> Iterator[Connection]:
-        connection = old = self.current.get(agent.pk)
+        connection = old = self.current.get(agent.id)
         if connection is None or connection.version < agent.updated_at:
             connection = Connection(connect(agent.spec()), agent.updated_at, agent.secret_values)
-            self.current[agent.pk] = connection
+            self.current[agent.id] = connection
             if old and not old.calls:
                 self._retire(old)
         connection.calls += 1
@@ -39,7 +39,7 @@ class Adapters:
             yield connection
         finally:
             connection.calls -= 1
-            if not connection.calls and connection is not self.current[agent.pk]:
+            if not connection.calls and connection is not self.current[agent.id]:
                 self._retire(connection)
 
     async def close(self) -> None:

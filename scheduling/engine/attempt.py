@@ -33,10 +33,10 @@ def prepare(runs: Sequence[Run], adapters: Adapters) -> list[Attempt]:
     attempts = [Attempt(run, agents.get(run.agent_id), adapters) for run in runs]
     conversing = {a.run.session_id or 0: a for a in attempts if a.agent and a.agent.can.converses}
     if conversing:
-        histories = conversation.histories({pk: attempt.run.pk for pk, attempt in conversing.items()})
+        histories = conversation.histories({pk: attempt.run.id for pk, attempt in conversing.items()})
         for session in Session.objects.filter(pk__in=conversing):
-            attempt = conversing[session.pk]
-            attempt.session, attempt.history = session, histories.get(session.pk, ())
+            attempt = conversing[session.id]
+            attempt.session, attempt.history = session, histories.get(session.id, ())
             if attempt.agent and attempt.agent.can.takes_tools:
                 attempt.tools = tools_for(attempt.run)
     return attempts

@@ -65,7 +65,7 @@ class Calls:
     def _start(self, count: int) -> None:
         for _ in range(count):
             attempt = self.unstarted.popleft()
-            task = self.tasks[attempt.run.pk] = self.loop.create_task(take_steps(attempt))
+            task = self.tasks[attempt.run.id] = self.loop.create_task(take_steps(attempt))
             task.add_done_callback(partial(self._done, attempt))
 
     def _stop(self, run_ids: Sequence[int], ending: Ending, reason: str) -> None:
@@ -78,9 +78,9 @@ class Calls:
                 self.tasks[pk].cancel()
 
     def _done(self, attempt: Attempt, task: asyncio.Task[Outcome]) -> None:
-        del self.tasks[attempt.run.pk]
+        del self.tasks[attempt.run.id]
         ending, reason = self.stopped.pop(
-            attempt.run.pk, (Ending.LOST, "The call was cancelled from within.")
+            attempt.run.id, (Ending.LOST, "The call was cancelled from within.")
         )
         if task.cancelled():
             self.on_outcome(Outcome(attempt.run, ending, reason))

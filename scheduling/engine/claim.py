@@ -57,12 +57,12 @@ class Claims:
             if runs:
                 Checkpoint.CLAIMING.reach()
         for run in runs:
-            self.held[run.pk] = run
+            self.held[run.id] = run
             self.by_owner[run.owner_id] += 1
             self.served += 1
             self.last_served[run.owner_id] = self.served
             if is_suspect(run):
-                self.suspect = run.pk
+                self.suspect = run.id
         return runs
 
     def drop(self, run_ids: Collection[int]) -> None:
@@ -110,10 +110,10 @@ class Claims:
         return admitted
 
     def _one_suspect(self, runs: Collection[Run]) -> list[Run]:
-        suspects = [run.pk for run in runs if is_suspect(run)]
+        suspects = [run.id for run in runs if is_suspect(run)]
         self.waiting_suspects.update(suspects if self.suspect else suspects[1:])
         # One that is still held was recovered from us, and its old call has yet to stop.
-        return [run for run in runs if run.pk not in self.waiting_suspects and run.pk not in self.held]
+        return [run for run in runs if run.id not in self.waiting_suspects and run.id not in self.held]
 
 
 def _allowances(now: datetime, lock: Collection[int | None] | None = None) -> dict[int | None, int]:

@@ -67,7 +67,7 @@ def bury(process_id: int, pulse: int) -> None:
     """Recover a process's runs and remove its row, unless it shows life first."""
     row = Process.objects.filter(pk=process_id, pulse=pulse)
     its_runs = Run.objects.filter(worker=process_id)
-    while row.exists() and (orphans := list(its_runs.select_related("revision")[: batches.SIZE])):
+    while row.exists() and (orphans := list(its_runs[: batches.SIZE])):
         logger.warning("Worker %s is dead: recovering %s runs.", process_id, len(orphans))
         now = timezone.now()
         record([Outcome(run, Ending.LOST, "Its worker died.", at=now) for run in orphans], process_id)

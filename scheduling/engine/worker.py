@@ -147,7 +147,7 @@ class Worker:
         try:
             attempts = prepare(runs, self.calls.adapters)
         except Exception:
-            self.claims.drop([run.pk for run in runs])
+            self.claims.drop([run.id for run in runs])
             raise
         self.calls.start(attempts)
 
@@ -168,7 +168,7 @@ class Worker:
                 record([outcome for outcome in batch if outcome.run.worker_id == worker_id], worker_id or 0)
                 batches.breathe()
             Checkpoint.STORED.reach()
-            self.claims.drop([self.outcomes.popleft().run.pk for _ in batch])
+            self.claims.drop([self.outcomes.popleft().run.id for _ in batch])
 
     def _reconcile(self, worker_id: int) -> None:
         """Make the calls in hand agree with the database."""

@@ -8,7 +8,7 @@ Datetimes must be in UTC, and JSON columns hold objects, lists or NULL.
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 import orjson
@@ -68,14 +68,14 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
     return [_instance(rows.model, dict(zip(attnames, values, strict=True))) for values in found]
 
 
-def follow(rows: Collection[models.Model], relation: str, names: Collection[str]) -> None:
-    """Like `prefetch_related`, for a foreign key, reading only some columns."""
-    key: Any = rows and next(iter(rows))._meta.get_field(relation)
-    if lacking := [row for row in rows if not key.is_cached(row)]:
-        wanted = key.related_model.objects.filter(pk__in=ids(map(attrgetter(key.attname), lacking)))
-        found = {row.pk: row for row in read(wanted, names)}
-        for row in lacking:
-            key.set_cached_value(row, found.get(getattr(row, key.attname)))
+def json_by_id(model: type[models.Model], column: str, pks: Iterable[int | None]) -> dict[str, Any]:
+    """One JSON column of some rows. The keys are their ids, as text."""
+    gather = (
+        f"json_group_object(id, json({column}))" if _is_sqlite() else f"jsonb_object_agg(id, {column})::text"
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {gather} FROM {model._meta.db_table} WHERE id IN ({ids(pks).sql})")
+        return dict(orjson.loads(cursor.fetchone()[0] or "{}"))
 
 
 def insert(rows: Sequence[models.Model]) -> None:
@@ -100,7 +100,7 @@ def update(rows: Collection[models.Model], names: Collection[str]) -> None:
     statement = f'UPDATE "{meta.db_table}" AS stored SET {changes} {source} WHERE stored.id = {row_id}'
     if not _is_sqlite():
         # The planner can't see into the JSON, and would rather scan a mid-sized table than look the ids up.
-        statement += f" AND stored.id IN ({ids(row.pk for row in rows).sql})"
+        statement += f" AND stored.id IN ({ids(map(attrgetter('id'), rows)).sql})"
     _execute(statement, parameters)
 
 
@@ -108,8 +108,12 @@ def _pack(rows: Collection[models.Model], fields: Sequence[Field]) -> tuple[list
     """The SQL for each field's value, the FROM clause that yields the rows, and the parameters of both."""
     values, parameters = [], []
     varying: list[list[Any]] = []
+    loaded = [vars(row) for row in rows]
     for field in fields:
-        column = list(map(attrgetter(field.attname), rows))
+        try:
+            column = list(map(itemgetter(field.attname), loaded))
+        except KeyError:  # It was deferred.
+            column = list(map(attrgetter(field.attname), rows))
         # Python takes {"a": 1} and {"a": True} for equal.
         is_comparable = not (field.primary_key or (column[0] and isinstance(field, models.JSONField)))
         if is_comparable and column.count(column[0]) == len(column):

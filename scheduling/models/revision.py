@@ -1,12 +1,15 @@
-from functools import cached_property
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from scheduling.definition import Definition
+
+from . import bulk
 
 
 class Revision(models.Model):
@@ -71,6 +74,15 @@ class ProposedName(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+def load_definitions(rows: Iterable[Any]) -> None:
+    """Give schedules or runs their `definition`, in one query and without making their revisions."""
+    lacking = [row for row in map(vars, rows) if "definition" not in row]
+    found = bulk.json_by_id(Revision, "stored", {row["revision_id"] for row in lacking}) if lacking else {}
+    for row in lacking:
+        stored = found.get(str(row["revision_id"]), {})
+        row["definition"] = Definition(stored | row["data"] if row.get("data") else stored)
 
 
 def revision_pointer(**options: Any) -> "models.ForeignKey[Any, Any]":

@@ -1,11 +1,11 @@
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
+from django.utils.functional import cached_property
 
 from scheduling.definition import Definition
 from sessions_app.models import Agent, Session
@@ -168,8 +168,6 @@ class Run(models.Model):
     @cached_property
     def definition(self) -> Definition:
         """What it sends, and on what terms. Later edits don't change it."""
-        if self.revision and not self.data:
-            return self.revision.definition
         return Definition((self.revision.stored if self.revision else {}) | (self.data or {}))
 
     @property

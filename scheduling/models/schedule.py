@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from scheduling.definition import PER_RUN, Definition, diff
 from sessions_app.models import Agent, Session
@@ -108,6 +109,11 @@ class Schedule(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def refresh_from_db(self, *args: Any, **options: Any) -> None:
+        super().refresh_from_db(*args, **options)
+        if not options.get("fields"):
+            vars(self).pop("definition", None)
+
     @staticmethod
     def key_for(name: str) -> str:
         return " ".join(name.split()).casefold()
@@ -121,7 +127,7 @@ class Schedule(models.Model):
         """Whether it has a definition that may run."""
         return self.revision.status == Revision.Status.CURRENT
 
-    @property
+    @cached_property
     def definition(self) -> Definition:
         return self.revision.definition
 
@@ -172,7 +178,8 @@ class Schedule(models.Model):
 
     def adopt(self, revision: Revision, now: datetime) -> None:
         """Take on a definition, without saving."""
-        old, new, self.revision = self.definition, revision.definition, revision
+        old, new = self.definition, revision.definition
+        self.revision, self.definition = revision, new
         self.name, self.key, self.title, self.prompt = new.name, self.key_for(new.name), new.title, new.prompt
         if new.agent != self.agent_id:
             self.agent = Agent.objects.filter(pk=new.agent or 0).first()

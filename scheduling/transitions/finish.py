@@ -8,6 +8,7 @@ from django.db.models import F
 
 from scheduling import spend
 from scheduling.models import Reason, Run, Schedule, bulk
+from scheduling.models.revision import load_definitions
 from scheduling.signals import emit
 from sessions_app.agents.protocol import Fault, Usage
 from sessions_app.models import Agent, Message
@@ -34,6 +35,7 @@ ANNOUNCED: dict[str, str] = {
 
 def finish(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
     """Record those outcomes whose attempts are still open. The rest are late writes, and are refused."""
+    load_definitions(outcome.run for outcome in outcomes)
     schedules = _lock_schedules(outcomes)
     outcomes = _still_ours(outcomes, worker_id)
     agents = Agent.objects.in_bulk({outcome.run.agent_id for outcome in outcomes})
@@ -58,18 +60,22 @@ def finish(outcomes: Sequence[Outcome], worker_id: int, now: datetime) -> None:
 def _lock_schedules(outcomes: Sequence[Outcome]) -> dict[int, Schedule]:
     rows = Schedule.objects.filter(pk__in=bulk.ids(o.run.schedule_id for o in outcomes)).order_by("pk")
     schedules = bulk.read(rows.select_for_update(no_key=True), CONSULTED)
-    bulk.follow(schedules, "revision", ["stored"])
-    return {schedule.pk: schedule for schedule in schedules}
+    in_hand = {o.run.revision_id: o.run.definition for o in outcomes if not o.run.data}
+    for schedule in schedules:
+        if definition := in_hand.get(schedule.revision_id):
+            schedule.definition = definition
+    load_definitions(schedules)
+    return {schedule.id: schedule for schedule in schedules}
 
 
 def _still_ours(outcomes: Sequence[Outcome], worker_id: int) -> list[Outcome]:
     """Those outcomes, each with a fresh copy of its run, so that a batch that fails can be tried again."""
-    rows = Run.objects.filter(pk__in=bulk.ids(o.run.pk for o in outcomes)).order_by("pk").select_for_update()
+    rows = Run.objects.filter(pk__in=bulk.ids(o.run.id for o in outcomes)).order_by("pk").select_for_update()
     stored = bulk.read(rows, ["worker", "attempt_started_at", *CHANGEABLE])
-    current = {(row.pk, row.worker_id, row.attempt_started_at): row for row in stored}
+    current = {(row.id, row.worker_id, row.attempt_started_at): row for row in stored}
     ours = []
     for outcome in outcomes:
-        if row := current.get((outcome.run.pk, worker_id, outcome.run.attempt_started_at)):
+        if row := current.get((outcome.run.id, worker_id, outcome.run.attempt_started_at)):
             ours.append(replace(outcome, run=bulk.changed(outcome.run, vars(row))))
     return ours
 
@@ -94,7 +100,7 @@ def _reply(outcome: Outcome) -> Message:
         Message,
         session_id=run.session_id or 0,
         key=f"{run.message_id}:reply",
-        turn=run.pk,
+        turn=run.id,
         role=Message.Role.ASSISTANT,
         text=results.as_kept(run, outcome.text),
         created_at=outcome.at,
@@ -110,9 +116,9 @@ def _pace(agents: Mapping[int, Agent], outcomes: Sequence[Outcome]) -> None:
             continue
         if outcome.kind == Fault.LIMIT:
             until = outcome.run.ready_at or outcome.at + limit_wait(outcome)
-            holds[agent.pk] = max(until, holds.get(agent.pk) or agent.held_until or until)
+            holds[agent.id] = max(until, holds.get(agent.id) or agent.held_until or until)
         elif agent.ramp and not agent.waiting_until:
-            gains[agent.pk] = gains.get(agent.pk, 0) + 1
+            gains[agent.id] = gains.get(agent.id, 0) + 1
     for pk in sorted(holds.keys() | gains.keys()):
         row = Agent.objects.filter(pk=pk)
         if pk in holds:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from scheduling import spend
 from scheduling.models import Reason, Run, Schedule, bulk
+from scheduling.models.revision import load_definitions
 from scheduling.models.run import STALLED_AFTER
 from scheduling.timing import Due, TimingError
 
@@ -20,30 +21,30 @@ def fire(schedules: Sequence[Schedule], now: datetime, silent_workers: Collectio
 
     Raises TimingError, having written nothing, if one of them can't be evaluated.
     """
-    bulk.follow(schedules, "revision", ["stored"])
-    dues = {schedule.pk: _due(schedule, now) for schedule in schedules}
+    load_definitions(schedules)
+    dues = {schedule.id: _due(schedule, now) for schedule in schedules}
     live, replaceable = _live_runs(dues)
     spent = spend.exhausted(schedules, now)
     with_gaps = [
-        s.pk
+        s.id
         for s in schedules
-        if dues[s.pk].missed or s.pk in live or s.pk in spent or s.definition.max_lateness
+        if dues[s.id].missed or s.id in live or s.id in spent or s.definition.max_lateness
     ]
     batch = slots.Batch(schedules, now, with_gaps=with_gaps)
 
     for schedule in schedules:
-        due, offset = dues[schedule.pk], schedule.offset
+        due, offset = dues[schedule.id], schedule.offset
         due_at = due.latest + offset
-        waiting = replaceable.get(schedule.pk)
-        going = [r for r in live.get(schedule.pk, ()) if r is not waiting]
+        waiting = replaceable.get(schedule.id)
+        going = [r for r in live.get(schedule.id, ()) if r is not waiting]
         busy = any(not _stalled(run, now, silent_workers) for run in going)
 
         gap = None
-        if schedule.pk in spent:
-            gap = Gap(Run.Status.SKIPPED, Reason.BUDGET, spent[schedule.pk])
+        if schedule.id in spent:
+            gap = Gap(Run.Status.SKIPPED, Reason.BUDGET, spent[schedule.id])
         elif (deadline := states.start_by(schedule, due_at)) and deadline < now:
             gap = slots.TOO_LATE
-        elif busy and (schedule.definition.overlap == "skip" or any(map(_unstarted_slot, live[schedule.pk]))):
+        elif busy and (schedule.definition.overlap == "skip" or any(map(_unstarted_slot, live[schedule.id]))):
             gap = slots.OVERLAP
 
         if waiting and not gap:
@@ -75,12 +76,12 @@ def give_up(
     runs: Sequence[Run], schedules: Collection[Schedule], gaps: dict[int, Gap], now: datetime
 ) -> None:
     """End slots' runs that never started, with the gap given for each one's schedule. All are locked."""
-    bulk.follow(schedules, "revision", ["stored"])
+    load_definitions(schedules)
     batch = slots.Batch(schedules, now, with_gaps=gaps)
     for run in runs:
         assert run.schedule_id is not None
         schedule = batch.schedules[run.schedule_id]
-        batch.give_up(schedule, run, gaps[schedule.pk])
+        batch.give_up(schedule, run, gaps[schedule.id])
         schedule_status.rearm(schedule, now)
     batch.save()
     schedule_status.complete_spent(schedules)
@@ -99,7 +100,7 @@ def _live_runs(schedule_ids: Collection[int]) -> tuple[dict[int | None, list[Run
     for run in bulk.read(Run.objects.live().filter(schedule__in=bulk.ids(schedule_ids))):
         live[run.schedule_id].append(run)
         if _unstarted_slot(run):
-            unstarted[run.pk] = run
+            unstarted[run.id] = run
     if not unstarted:
         return live, {}
     # One that is locked is being claimed at this moment.

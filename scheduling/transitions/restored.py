@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from scheduling.models import Reason, Run, Schedule, bulk
+from scheduling.models.revision import load_definitions
 from scheduling.timing import TimingError
 
 from . import results, schedule_status, slots, states
@@ -25,7 +26,7 @@ def interrupt(runs: Sequence[Run], now: datetime) -> int:
 
 def miss_slots(schedules: Sequence[Schedule], now: datetime) -> int:
     """Count every slot that is due as missed, with no catch-up, and return how many they were."""
-    bulk.follow(schedules, "revision", ["stored"])
+    load_definitions(schedules)
     batch = slots.Batch(schedules, now, with_gaps=[])
     count = 0
     for schedule in schedules:

@@ -25,7 +25,7 @@ def of(run: Run, text: str = "") -> Result:
         Result,
         owner_id=run.owner_id,
         schedule_id=run.schedule_id,
-        run_id=run.pk,
+        run_id=run.id,
         status=run.status,
         success=success,
         slots=run.slots or 1,

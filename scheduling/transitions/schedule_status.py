@@ -71,7 +71,7 @@ def halt(schedule: Schedule, cause: str, now: datetime) -> None:
     states.end(row, Run.Status.MISSED, now, Reason.UNREADABLE_TIMING, cause)
     row.save()
     stop(schedule, Status.PAUSED, now, reason=row.reason)
-    results.add([results.of(row)], {schedule.pk: schedule})
+    results.add([results.of(row)], {schedule.id: schedule})
 
 
 def withdraw(runs: QuerySet[Run], now: datetime, reason: Reason, detail: str = "") -> list[Run]:
@@ -106,7 +106,7 @@ def rearm(schedule: Schedule, now: datetime) -> None:
 
 def complete_spent(schedules: Iterable[Schedule]) -> None:
     """Complete those that have no slot left and no run going."""
-    spent = {schedule.pk: schedule for schedule in schedules if schedule.is_out_of_slots}
+    spent = {schedule.id: schedule for schedule in schedules if schedule.is_out_of_slots}
     if not spent:
         return
     for busy in Run.objects.live().filter(schedule__in=bulk.ids(spent)).values_list("schedule", flat=True):

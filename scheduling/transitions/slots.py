@@ -37,7 +37,7 @@ class Batch:
 
     def __init__(self, schedules: Collection[Schedule], now: datetime, *, with_gaps: Collection[int]) -> None:
         """`with_gaps` names the schedules that may get a gap, whose latest rows are therefore needed."""
-        self.schedules = {schedule.pk: schedule for schedule in schedules}
+        self.schedules = {schedule.id: schedule for schedule in schedules}
         self.now = now
         latest = Run.objects.filter(
             schedule__in=with_gaps,
@@ -57,8 +57,8 @@ class Batch:
         schedule.times_used += 1
         if in_place_of:
             # Its id and `ready_at` are its place in line, without which a frequent schedule would starve.
-            run.pk, run.ready_at = in_place_of.pk, in_place_of.ready_at
-            self.changed[run.pk] = run
+            run.id, run.ready_at = in_place_of.pk, in_place_of.ready_at
+            self.changed[run.id] = run
         else:
             self.new_runs.append(run)
 
@@ -74,18 +74,18 @@ class Batch:
     def give_up(self, schedule: Schedule, run: Run, gap: Gap) -> None:
         """End a slot's run that never started."""
         if self._fold(schedule, run, gap):
-            self.folded_away.append(run.pk)
+            self.folded_away.append(run.id)
         else:
             states.end(run, gap.status, self.now, gap.reason, gap.detail)
-            self.changed[run.pk] = self.gaps[schedule.pk, run.number] = run
-            self.to_report[schedule.pk, run.number] = run
+            self.changed[run.id] = self.gaps[schedule.id, run.number] = run
+            self.to_report[schedule.id, run.number] = run
 
     def save(self) -> None:
         if self.folded_away:
             Run.objects.filter(pk__in=self.folded_away).delete()
         bulk.update(self.changed.values(), REWRITTEN)
         # A row that grew is told afresh, as the owner may have read its result when it stood for fewer slots.
-        if grown := [row.pk for row in self.to_report.values() if row.pk]:
+        if grown := [row.id for row in self.to_report.values() if row.id]:
             # Owners first, as in `results.add`: deleting results locks their tallies.
             results.lock_owners(row.owner_id for row in self.to_report.values())
             Result.objects.filter(run__in=grown).delete()
@@ -102,7 +102,7 @@ class Batch:
         return folded
 
     def _extend(self, schedule: Schedule, number: int, gap: Gap, last: datetime, slots: int) -> bool:
-        row = self.gaps.get((schedule.pk, number))
+        row = self.gaps.get((schedule.id, number))
         if row is None or row.reason_code != gap.reason:
             return False
         # A budget that was raised and then spent again is told again.
@@ -110,10 +110,10 @@ class Batch:
             return False
         row.slots += slots
         row.last_due_at, row.finished_at = last, self.now
-        if row.pk:
-            self.changed[row.pk] = row
+        if row.id:
+            self.changed[row.id] = row
         if gap.status == Run.Status.MISSED:
-            self.to_report[schedule.pk, number] = row
+            self.to_report[schedule.id, number] = row
         return True
 
     def _open(
@@ -123,7 +123,7 @@ class Batch:
             schedule, number, trigger=Run.Trigger.SLOT, slots=slots, due_at=first, last_due_at=last
         )
         states.end(row, gap.status, self.now, gap.reason, gap.detail)
-        self.gaps[schedule.pk, number] = row
+        self.gaps[schedule.id, number] = row
         self.new_gaps.append(row)
         if gap != OVERLAP:
-            self.to_report[schedule.pk, number] = row
+            self.to_report[schedule.id, number] = row

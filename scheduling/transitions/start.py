@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from scheduling.models import Run, bulk
+from scheduling.models.revision import load_definitions
 from scheduling.signals import emit
 from sessions_app.models import Message, Session
 
@@ -12,7 +13,7 @@ from . import states
 
 def start(runs: Sequence[Run], worker_id: int, now: datetime) -> None:
     """Give locked, waiting runs to a worker. A prompt enters its session with its run's first attempt."""
-    bulk.follow(runs, "revision", ["stored"])
+    load_definitions(runs)
     entering = [run for run in runs if run.started_at is None and run.trigger != Run.Trigger.MESSAGE]
     _open_sessions([run for run in entering if run.session_id is None])
     for run in runs:
@@ -27,7 +28,7 @@ def prompt_of(run: Run, now: datetime) -> Message:
         Message,
         session_id=run.session_id or 0,
         key=run.message_id,
-        turn=run.pk,
+        turn=run.id,
         role=Message.Role.USER,
         text=run.definition.prompt,
         created_at=now,
@@ -37,4 +38,4 @@ def prompt_of(run: Run, now: datetime) -> Message:
 def _open_sessions(runs: Sequence[Run]) -> None:
     fresh = [Session(owner_id=run.owner_id, agent_id=run.agent_id, title=str(run)) for run in runs]
     for run, session in zip(runs, Session.objects.bulk_create(fresh), strict=True):
-        run.session_id = session.pk
+        run.session_id = session.id

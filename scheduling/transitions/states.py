@@ -22,7 +22,7 @@ def new_row(schedule: Schedule, number: int, **columns: object) -> Run:
     return bulk.new(
         Run,
         owner_id=schedule.owner_id,
-        schedule_id=schedule.pk,
+        schedule_id=schedule.id,
         revision_id=schedule.revision_id,
         session_id=schedule.session_id,
         agent_id=schedule.agent_id,
@@ -80,4 +80,4 @@ def give_back(schedule: Schedule, run: Run) -> None:
 
 def announcement(kind: str, run: Run) -> Announcement:
     _, schedule_uid, _ = run.message_id.split("_")
-    return Announcement(kind, schedule_uid, run.definition.name, run.pk, run.reason)
+    return Announcement(kind, schedule_uid, run.definition.name, run.id, run.reason)

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from scheduling.models import Revision, Run, Schedule, bulk
+from scheduling.models.revision import load_definitions
 
 TEXTS = ["", "12", "null", '{"a": 1}', "2027-01-06T19:00:00+00:00", "%s \\ ' \" \n 🙂"]
 
@@ -50,13 +51,13 @@ def test_json_agrees_with_the_orms_in_both_directions(make_schedule, text):
     assert list(map(columns, bulk.read(rows))) == list(map(columns, rows)) == list(map(columns, copies))
 
 
-def test_a_relation_is_followed_in_one_query(make_schedule, django_assert_num_queries):
+def test_definitions_are_loaded_in_one_query(make_schedule, django_assert_num_queries):
     for name in "ab":
         make_schedule(name=name)
     rows = bulk.read(Schedule.objects.order_by("pk"))
     with django_assert_num_queries(1):
-        bulk.follow(rows, "revision", ["stored"])
-        bulk.follow(rows, "revision", ["stored"])
+        load_definitions(rows)
+        load_definitions(rows)
         assert [row.definition.name for row in rows] == ["a", "b"]
 
 
