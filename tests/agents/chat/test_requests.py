@@ -142,7 +142,7 @@ def test_a_check_names_what_is_wrong(spec, model, wrong, words):
     assert words in str(error)
 
 
-def test_more_calls_are_open_at_once_than_the_sdks_own_pool_allows(spec, model, many_files):
+def test_over_a_thousand_calls_are_open_at_once(spec, model, many_files):
     everyone = asyncio.Event()
 
     async def answer(request):
