@@ -1,5 +1,7 @@
 """Why a request is refused. Each interface presents these in its own way."""
 
+DATABASE_AWAY = "The database is unreachable, busy or out of disk space. Try again shortly."
+
 
 class Refusal(Exception):
     """`detail` is a sentence that names the cause; `fields` maps each field at fault to its messages."""

@@ -12,7 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, NotAuthenticated
 from rest_framework.response import Response
 
-from sessions_app.errors import Refusal
+from sessions_app.errors import DATABASE_AWAY, Refusal
 from sessions_app.text import storable
 
 logger = logging.getLogger(__name__)
@@ -48,6 +48,6 @@ def _meaning(error: Exception) -> tuple[int, str]:
             return 409, "Another request changed the same thing at the same moment. Look again, and retry."
         case db.Error() if not isinstance(error, db.ProgrammingError | db.DataError):
             logger.error("The database failed a request: %s", error)
-            return 503, "The database is unreachable, busy or out of disk space. Try again shortly."
+            return 503, DATABASE_AWAY
     logger.error("A request met an unexpected error.", exc_info=error)
     return 500, "Meanwhile has a fault. The server's log has the details."

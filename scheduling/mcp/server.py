@@ -1,21 +1,24 @@
 """The scheduling tools, as MCP has them."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from scheduling.tools import TOOLS, SchedulingTool, explain
 from sessions_app.access import Actor
-from sessions_app.errors import Refusal
+from sessions_app.errors import DATABASE_AWAY, Refusal
 
 from .caller import locate
 from .identity import SESSION_HINT, identity
+
+logger = logging.getLogger(__name__)
 
 
 def describe(tool: SchedulingTool) -> types.Tool:
@@ -58,6 +61,9 @@ def _call(tool: SchedulingTool, actor: Actor, given: Mapping[str, Any], hint: ob
             answer = tool.call(locate(actor, hint, arguments), arguments)
     except Refusal as refusal:
         return types.CallToolResult(content=[types.TextContent(text=explain(actor, refusal))], is_error=True)
+    except (InterfaceError, OperationalError) as error:
+        logger.error("The database failed a request: %s", error)
+        return types.CallToolResult(content=[types.TextContent(text=DATABASE_AWAY)], is_error=True)
     return types.CallToolResult(
         content=[types.TextContent(text=answer.as_text())], structured_content=answer.model_dump(mode="json")
     )

@@ -1,10 +1,12 @@
 """MCP over streamable HTTP: stateless, so any web process can answer any request."""
 
 from asgiref.sync import async_to_sync
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from sessions_app.access import Actor, Via
+from sessions_app.errors import DATABASE_AWAY
 from sessions_app.models import Token
 
 MAKE_ONE = "`meanwhile token create --for-agent` makes one for an agent."
@@ -14,7 +16,10 @@ NOT_AN_AGENTS = f"This token is a person's, with which an agent could approve it
 
 @csrf_exempt  # A cookie is no credential here.
 def endpoint(request: HttpRequest) -> HttpResponse:
-    token = Token.objects.presented_in(request)
+    try:
+        token = Token.objects.presented_in(request)
+    except (InterfaceError, OperationalError):
+        return JsonResponse({"detail": DATABASE_AWAY, "fields": {}}, status=503)
     if token is None:
         challenge = {"WWW-Authenticate": "Bearer"}
         return JsonResponse({"detail": NO_TOKEN, "fields": {}}, status=401, headers=challenge)

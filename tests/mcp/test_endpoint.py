@@ -1,5 +1,7 @@
 import pytest
+from django.db import OperationalError, connection
 
+from sessions_app.errors import DATABASE_AWAY
 from sessions_app.models import Token
 from tests.mcp.rpc import ACCEPT, Rpc
 
@@ -72,3 +74,22 @@ def test_the_tools_say_which_only_read_and_which_destroy(user):
     }
     assert hinted("destructiveHint") == {"update_schedule", "cancel_schedule"}
     assert all(tool["description"] and "now" in tool["outputSchema"]["properties"] for tool in tools)
+
+
+def failing_on(table):
+    def execute(run, sql, *rest):
+        if table in sql:
+            raise OperationalError("No route to db.internal")
+        return run(sql, *rest)
+
+    return connection.execute_wrapper(execute)
+
+
+def test_a_database_outage_is_named_without_the_databases_own_words(user):
+    rpc = Rpc.of(user)
+
+    with failing_on("sessions_app_token"):
+        response = rpc.post("tools/list")
+    assert (response.status_code, response.json()["detail"]) == (503, DATABASE_AWAY)
+    with failing_on("scheduling_schedule"):
+        assert rpc.refusal("list_schedules") == DATABASE_AWAY
