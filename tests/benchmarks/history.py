@@ -22,7 +22,7 @@ def fill(schedules, results, unread, messages):
     """The first schedule has the long session, with a result for each turn; the rest share the others."""
     load.load(Work(schedules, rate=20, start=int(time.time()) + DAY, receiver="http://127.0.0.1:9"))
     rows = bulk.read(
-        Schedule.objects.order_by("pk"), ["owner", "agent", "session", "uid", "name", "last_number"]
+        Schedule.objects.order_by("pk"), ["owner", "agent", "session", "revision", "prompt", "last_number"]
     )
     dice, now = random.Random(1), timezone.now()
     for first in range(1, results + 1, load.STEP):
@@ -38,15 +38,14 @@ def fill(schedules, results, unread, messages):
             both = {"owner_id": schedule.owner_id, "schedule_id": schedule.pk}
             both["status"] = "succeeded" if success else "failed"
             run = bulk.new(Run, **both, session_id=schedule.session_id, agent_id=schedule.agent_id, slots=1)
-            run.number, run.trigger, run.prompt = schedule.last_number, "manual", "Check the error rates"
-            run.terms = {"id": schedule.uid, "name": schedule.name, "zone": "UTC"}
+            run.number, run.trigger, run.revision_id = schedule.last_number, "manual", schedule.revision_id
             run.due_at = run.started_at = run.finished_at = now
             runs.append(run)
             result = bulk.new(Result, **both, run_id=pk, success=success, read=not is_unread, timestamp=now)
             result.summary, result.fingerprint = text, fingerprint(text)
             result.text, result.error = (text, "") if success else ("", text)
             told.append(result)
-            for role, words in [("user", run.prompt), ("assistant", text)] * in_long_session:
+            for role, words in [("user", schedule.prompt), ("assistant", text)] * in_long_session:
                 key = f"{role}{pk}"
                 said.append(
                     bulk.new(Message, session_id=run.session_id, key=key, turn=pk, role=role, text=words)

@@ -16,7 +16,8 @@ from django.db.models import Max  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from scheduling.actions.schedules.create import create  # noqa: E402
-from scheduling.models import Run, Schedule, bulk  # noqa: E402
+from scheduling.definition import Definition  # noqa: E402
+from scheduling.models import Revision, Run, Schedule, bulk  # noqa: E402
 from scheduling.timing import parse  # noqa: E402
 from sessions_app.access import Actor  # noqa: E402
 from sessions_app.models import Agent, Message, Session, User  # noqa: E402
@@ -36,7 +37,7 @@ def load(work):
     )
     agent = Agent.objects.create(owner=owner, name="bench", shared=True, **kind)
     sessions = Session.objects.bulk_create(Session(owner=owner, agent=agent) for _ in range(work.count))
-    schedules, timings = [], {}
+    schedules, revisions, timings = [], [], {}
     for index, session in enumerate(sessions):
         due = work.local_due(index)
         if (key := (due, due.tzinfo)) not in timings:
@@ -44,12 +45,18 @@ def load(work):
                 f"{due.minute} {due.hour} * * *" if work.cron else {"every": "24h", "start": due.isoformat()}
             )
             timings[key] = parse(when, zone=due.tzinfo.key, now=now)
-        name = f"check_{index}"
-        schedule = Schedule(owner=owner, agent=agent, session=session, name=name, key=name, fingerprint=index)
-        schedule.prompt, schedule.timing = work.prompt(index), timings[key]
+        fields = {"name": f"check_{index}", "prompt": work.prompt(index), "agent": agent.pk}
+        stored = Definition(fields).with_timing(timings[key], typed_at=now).stored
+        # Both tables are empty, so a schedule and its revision get the same id.
+        pk = index + 1
+        revision = Revision(pk=pk, schedule_id=pk, version=1, stored=stored, status="current", author="admin")
+        schedule = Schedule(owner=owner, agent=agent, session=session, revision=Revision(stored={}))
+        schedule.adopt(revision, now)
         schedule.next_run_at = schedule.due_after(now)
         schedules.append(schedule)
+        revisions.append(revision)
     insert(schedules)
+    insert(revisions)
 
     if work.chat:
         insert(

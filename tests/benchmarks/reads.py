@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from subprocess import run
 
 from tests.benchmarks.routes import REQUESTS
-from tests.support.client import Api
+from tests.support.client import MCP_HEADERS, Api
 from tests.support.cluster import Cluster
 from tests.support.newcomer import sign_in
 from tests.support.template import ROOT
@@ -30,14 +30,21 @@ def start(mode, size, stack):
     )
     cluster.start()
     cookie = sign_in(cluster.command("user", "link", "admin").stdout.split()[-1])
-    return cluster.api, Api(cluster.url), {"Cookie": f"{cookie.name}={cookie.value}"}
+    return (
+        cluster.api,
+        cluster.api_with("--for-agent"),
+        Api(cluster.url),
+        {"Cookie": f"{cookie.name}={cookie.value}"},
+    )
 
 
 def time_one(server, method, path, body):
-    api, browser, cookie = server
+    api, agent, browser, cookie = server
     began = time.perf_counter()
-    if path.startswith(("/api", "/mcp", "/metrics")):
-        response = api.request(method, path, body, headers={"Accept": "application/json, text/event-stream"})
+    if path == "/mcp":
+        response = agent.request(method, path, body, headers=MCP_HEADERS)
+    elif path.startswith(("/api", "/metrics")):
+        response = api.request(method, path, body)
     else:
         response = browser.request(method, path, body, headers=cookie)
     assert response.status < 300, f"{method} {path} gave {response.status}: {response.text[:300]}"

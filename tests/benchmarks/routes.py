@@ -1,11 +1,14 @@
 """The pages, admin lists, REST calls and MCP tools that are timed on a small and on a large database."""
 
+from tests.support.client import tool_call
+
 # In tests.benchmarks.history, `ticket 0007919` is in one result and `latency` in most.
 REST = """
 /api/schedules /api/schedules?status=active /api/schedules?status=paused /api/schedules?kind=once
 /api/schedules?session=1 /api/schedules?agent=bench /api/schedules?due_before=2000-01-01T00:00:00Z
 /api/schedules?q=nothing /api/schedules?q=error /api/schedules/check_0 /api/schedules/check_0/results
 /api/schedules/check_0/runs /api/schedules/check_0/events /api/schedules/check_0/notifications
+/api/schedules/check_0/revisions /api/runs /api/runs?status=failed
 /api/schedules/check_0/spend /api/runs/1 /api/results /api/results?read=false /api/results?read=true
 /api/results?success=false /api/results?schedule=check_0 /api/results?q=0007919 /api/results?q=latency
 /api/results/1 /api/digest /api/sessions /api/sessions/1 /api/sessions/1/messages /api/agents /api/channels
@@ -44,16 +47,6 @@ TOOLS = {
     "while_you_were_away": {},
     "mark_results_read": {"cursor": "c1.1"},
 }
-
-
-def tool_call(name, arguments):
-    return {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": name, "arguments": arguments},
-    }
-
 
 REQUESTS = {
     **{f"GET {path}": ("GET", path, None) for path in [*REST.split(), *PAGES.split()]},

@@ -9,6 +9,13 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from .processes import PATIENCE
 
+MCP_HEADERS = {"Accept": "application/json, text/event-stream"}
+
+
+def tool_call(tool, arguments, meta=None):
+    params = {"name": tool, "arguments": arguments} | ({"_meta": meta} if meta else {})
+    return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+
 
 @dataclass
 class Response:
@@ -51,6 +58,10 @@ class Api:
 
     def delete(self, path):
         return self._succeed("DELETE", path)
+
+    def over_mcp(self, tool, /, *, meta=None, **arguments):
+        """The Response to a call of a tool."""
+        return self.request("POST", "/mcp", tool_call(tool, arguments, meta), headers=MCP_HEADERS)
 
     def _succeed(self, method, path, body=None):
         response = self.request(method, path, body)

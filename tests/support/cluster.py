@@ -144,6 +144,10 @@ class Cluster:
         assert not (check and done.returncode), f"meanwhile {arguments} failed:\n{done.stdout}{done.stderr}"
         return done
 
+    def api_with(self, *options):
+        """An Api with a new token of `admin`: `cluster.api_with("--require-approval")`."""
+        return Api(self.url, self.command("token", "create", *options).stdout.strip())
+
     def connect(self):
         """A connection to the database, in autocommit."""
         if url := self.env.get("DATABASE_URL"):
