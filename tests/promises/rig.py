@@ -1,9 +1,11 @@
 """A cluster whose processes can be stopped at a named step of the engine. traps.py has the steps."""
 
+import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from itertools import count
 
 import pytest
@@ -34,11 +36,16 @@ class Rig(Cluster):
     def __init__(self, mode, folder):
         self.traps = folder / "traps"
         self.traps.mkdir()
-        env = {"TRAPS": self.traps, "MEANWHILE_GRACE_SECONDS": PATIENCE}
+        env = {"TRAPS": self.traps, "MEANWHILE_GRACE_SECONDS": PATIENCE, "MEANWHILE_AGENT_MIN_SECONDS": 1}
         super().__init__(mode, folder, env, workers=2, own_postgres=True)
         load_into(self, "tests.promises.traps")
         self.numbers = count(1)
         self.servers = ExitStack()
+
+    @cached_property
+    def proposer(self):
+        """The Api of an agent whose token needs approval."""
+        return self.api_with("--require-approval")
 
     def job(self, when, script=None, *, server=WebhookServer, agent=None, **fields):
         """A schedule with an agent of its own, which follows the script."""
@@ -47,6 +54,13 @@ class Rig(Cluster):
         self.api.post("/api/agents", {"name": name, "kind": "webhook", "url": hook.url} | (agent or {}))
         fields = {"name": name, "prompt": f"Do {name}", "when": when, "agent": name} | fields
         return Job(self.api, self.api.post("/api/schedules", fields), hook)
+
+    def tamper(self, job, **values):
+        """Put values into its stored definition that no interface would accept."""
+        [(pk,)] = self.sql("SELECT revision_id FROM scheduling_schedule WHERE name = %s", [job.name])
+        [(stored,)] = self.sql("SELECT CAST(stored AS text) FROM scheduling_revision WHERE id = %s", [pk])
+        changed = json.dumps(json.loads(stored) | values)
+        self.sql("UPDATE scheduling_revision SET stored = %s WHERE id = %s", [changed, pk])
 
     def tidy(self):
         """Leave it as the next test expects: all running, with nothing to do."""

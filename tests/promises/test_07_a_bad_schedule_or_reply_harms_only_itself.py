@@ -1,5 +1,3 @@
-import json
-
 from tests.support.webhook import Respond
 
 from .job import IDLE, Gate
@@ -14,10 +12,7 @@ def test_a_row_that_no_longer_parses_is_paused_and_the_rest_fire(rig):
     bad = {cause: rig.job(IDLE) for cause in rules}
 
     for cause, job in bad.items():
-        its = "schedule_id = (SELECT id FROM scheduling_schedule WHERE name = %s)"
-        [(stored,)] = rig.sql(f"SELECT CAST(stored AS text) FROM scheduling_revision WHERE {its}", [job.name])
-        spoiled = json.loads(stored) | {"timing": rules[cause], "timezone": rules[cause]["zone"]}
-        rig.sql(f"UPDATE scheduling_revision SET stored = %s WHERE {its}", [json.dumps(spoiled), job.name])
+        rig.tamper(job, timing=rules[cause], timezone=rules[cause]["zone"])
         rig.sql("UPDATE scheduling_schedule SET next_run_at = created_at WHERE name = %s", [job.name])
 
     for cause, job in bad.items():

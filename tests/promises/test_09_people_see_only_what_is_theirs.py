@@ -8,20 +8,14 @@ SECRET = "The vault opens with 7391"
 STRANGERS = """
 from sessions_app.models import Agent, Token, User
 admin = User.objects.get(username="admin")
-print(Token.objects.issue(user=User.objects.create(username="guest"))[1])
+print(Token.objects.issue(user=User.objects.create(username="guest"), for_agent=True)[1])
 print(Token.objects.issue(user=admin, agent=Agent.objects.get(name="{agent}"))[1])
 print(Token.objects.issue(user=admin, session=admin.sessions.get(pk={session}))[1])
 """
 
 
 def over_mcp(api, tool, **arguments):
-    call = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": tool, "arguments": arguments},
-    }
-    response = api.request("POST", "/mcp", call, headers={"Accept": "application/json, text/event-stream"})
+    response = api.over_mcp(tool, **arguments)
     assert response.status == 200, response.text
     return json.dumps(response.json["result"])
 
@@ -34,7 +28,7 @@ def test_neither_another_user_nor_a_token_for_another_part_sees_or_changes_anyth
     strangers = [Api(rig.url, token) for token in rig.command("shell", "-v0", "-c", code).stdout.split()]
     reads = [private.path, private.session, f"{private.session}/messages"]
     reads += [f"/api/runs/{run['id']}", f"/api/results/{result['id']}"]
-    reads += [f"{private.path}/{part}" for part in ("runs", "results", "events")]
+    reads += [f"{private.path}/{part}" for part in ("runs", "results", "events", "revisions")]
     calls = [("GET", path, None) for path in reads] + [
         ("PATCH", private.path, {"status": "paused"}),
         ("POST", f"{private.path}/run", {}),
@@ -53,5 +47,5 @@ def test_neither_another_user_nor_a_token_for_another_part_sees_or_changes_anyth
     for api in strangers:
         assert [call for call in calls if api.request(*call).status != 404] == []
         assert [text for text in overviews(api) if SECRET in text] == []
-    assert all(SECRET in text for text in overviews(rig.api))
+    assert all(SECRET in text for text in overviews(rig.api_with("--for-agent")))
     assert all(rig.api.request("GET", path).status == 200 for path in reads)

@@ -46,7 +46,7 @@ def test_deleting_a_session_as_a_result_is_written_keeps_the_result(rig, first):
 
 def test_a_stored_prompt_over_todays_limit_loads_fires_and_can_be_paused(rig):
     job, prompt = rig.job(IDLE), "Long. " * 5000
-    rig.sql("UPDATE scheduling_schedule SET prompt = %s WHERE name = %s", [prompt, job.name])
+    rig.tamper(job, prompt=prompt)
 
     job.edit(when="every 1s")
 

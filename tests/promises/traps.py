@@ -9,7 +9,6 @@ from scheduling.engine import recover
 from scheduling.models import Process
 
 FOLDER = Path(os.environ["TRAPS"])
-DEAD_AFTER = recover.DEAD_AFTER
 
 
 def pause_at(checkpoint):
@@ -24,11 +23,9 @@ def pause_at(checkpoint):
 
 
 def give_up_on_demand(checkpoint):
-    """Spare the test the 15 s: give up on the processes that it names, or on all after a shorter time."""
+    """Spare the test the 15 s: give up on the processes that it names."""
     if checkpoint != checkpoints.Checkpoint.TICK:
         return
-    shorter = FOLDER / "dead_after"
-    recover.DEAD_AFTER = float(shorter.read_text() or DEAD_AFTER) if shorter.exists() else DEAD_AFTER
     for order in FOLDER.glob("dead-*"):
         for process in Process.objects.filter(pk=order.name.removeprefix("dead-")):
             recover.bury(process.pk, process.pulse)

@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tests.support.webhook import Drop, Hang, Respond, WebhookServer
@@ -13,6 +14,7 @@ ANSWERING = {"quick", "slow", "odd"}
 class Call(NamedTuple):
     payload: dict
     mood: str
+    at: datetime
 
 
 class MoodyAgent(WebhookServer):
@@ -29,7 +31,7 @@ class MoodyAgent(WebhookServer):
         key = payload["id"]
         dice = random.Random(f"{self.seed} {payload['schedule']} {payload['run']} {len(self.calls[key])}")
         (mood,) = dice.choices(list(self.moods), list(self.moods.values()))
-        self.calls[key].append(Call(payload, mood))
+        self.calls[key].append(Call(payload, mood, datetime.now(UTC)))
         return {
             "quick": Respond(body={"text": f"{key} done"}),
             "slow": Respond(body={"text": f"{key} done"}, delay=dice.uniform(0.5, 2.5)),

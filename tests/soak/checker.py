@@ -20,7 +20,7 @@ class Evidence(NamedTuple):
     deaths: list
     stuck: list
     deadlocks: list
-    runs: list
+    runs: list  # Each with its schedule's uid, and its revision's prompt, status and authorship.
     results: list
     messages: list
 
@@ -31,12 +31,13 @@ class Report(NamedTuple):
 
 
 def check(evidence):
-    rows = grouped(evidence.runs, lambda run: run.terms["id"])
+    rows = grouped(evidence.runs, lambda run: run.uid)
     recoveries = list(recovery_seconds(evidence))
     found = {
         "a slot unaccounted for": [each for plan in evidence.plans for each in slots(plan, rows[plan.id])],
         "a prompt not once in its session": prompts(evidence),
         "a call that matches no run": strays(evidence),
+        "a prompt that no person made or approved": unapproved(evidence),
         "an unsafe call repeated": repeats(evidence),
         "two turns at once": [each for runs in rows.values() for each in overlaps(runs)],
         "a wrong result": results(evidence),
@@ -100,7 +101,7 @@ def slots(plan, runs):
 def prompts(evidence):
     entered = grouped((each for each in evidence.messages if each.role == "user"), lambda each: each.turn)
     for run in evidence.runs:
-        key = f"msg_{run.terms['id']}_{run.number}"
+        key = f"msg_{run.uid}_{run.number}"
         found = [(each.session_id, each.key, each.text) for each in entered.pop(run.id, [])]
         if found != [(run.session_id, key, run.prompt)] * bool(run.started_at):
             yield f"{key} is {run.status}, and its session has {found}"
@@ -109,17 +110,28 @@ def prompts(evidence):
 
 def strays(evidence):
     runs = {run.message_id: run for run in evidence.runs if run.started_at}
-    plans = {plan.name: plan for plan in evidence.plans}
     for key, calls in evidence.calls.items():
         if (run := runs.get(key)) is None or len(calls) > len(run.past_attempts):
             yield f"{key} arrived {len(calls)} times, with attempts {run and run.past_attempts}"
             continue
-        for payload, _ in calls:
+        for payload in (call.payload for call in calls):
             sent = (payload["prompt"], payload["session"], datetime.fromisoformat(payload["due_at"]))
             if sent != (run.prompt, run.session_id, run.due_at):
                 yield f"{key} arrived as {payload}"
-            elif run.prompt not in plans[payload["schedule"]].prompts:
-                yield f"{key} has another schedule's prompt"
+
+
+def unapproved(evidence):
+    """By the owner's own notes, and then by what the database says of each run's revision."""
+    allowed = {plan.name: plan.prompts for plan in evidence.plans}
+    for key, calls in evidence.calls.items():
+        for payload, _, arrived in calls:
+            since = allowed.get(payload["schedule"], {}).get(payload["prompt"])
+            if since is None or arrived < since:
+                yield f"{key} brought {payload['prompt']!r} at {arrived}, allowed since {since}"
+    for run in evidence.runs:
+        is_accepted = run.revision_status in {"current", "superseded"}
+        if run.started_at and not (is_accepted and (run.approved_by or not run.by_agent)):
+            yield f"{run.message_id} ran a {run.revision_status} revision by {run.author}"
 
 
 def repeats(evidence):

@@ -11,6 +11,7 @@ def test_every_promise_holds_through_one_round_of_faults(tmp_path):
     assert report.breaches == {}
     assert report.figures["Recoveries, in seconds"]
     assert len(report.figures["Faults"]) == 10
+    assert report.figures["Sessions bound"]
 
 
 def test_the_checker_notices_a_broken_engine(tmp_path):
@@ -25,4 +26,5 @@ def test_the_checker_notices_a_broken_engine(tmp_path):
         "a run stuck",
         "a wrong result",
         "a deadlock",
+        "a prompt that no person made or approved",
     }
