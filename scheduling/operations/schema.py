@@ -33,7 +33,11 @@ def changing() -> Iterator[None]:
             cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
         elif connection.introspection.table_names():
             given = cursor.execute("SELECT seq, name FROM sqlite_sequence").fetchall()
-        yield
+        try:
+            yield
+        except transaction.TransactionManagementError as error:
+            # On its way out, SQLite's schema editor runs a query that hides the cause, such as a full disk.
+            raise error.__context__ or error from None
         # SQLite alters a table by copying it, and forgets the ids of deleted rows.
         for row in given:
             cursor.execute("UPDATE sqlite_sequence SET seq = max(seq, %s) WHERE name = %s", row)

@@ -1,6 +1,7 @@
 import gzip
 import json
 import threading
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -13,6 +14,7 @@ from django.db.models import CharField
 from django.db.models.functions import Upper
 from django.utils import timezone
 
+from scheduling.actions import idempotency
 from scheduling.actions.schedules import lifecycle
 from scheduling.models import Channel, Process, Result, Run, Schedule
 from scheduling.operations.backups import tables
@@ -35,7 +37,7 @@ def file(tmp_path):
 
 
 @pytest.fixture
-def lived_in(make_schedule, agent, user, engine, clock):
+def lived_in(make_schedule, agent, user, actor, engine, clock):
     """A row in every table."""
     clock.shift(0.123456)
     agent.secrets = {"api_key": "s3cret-key"}
@@ -44,6 +46,8 @@ def lived_in(make_schedule, agent, user, engine, clock):
     Token.objects.issue(user=user)
     inputs = {"text": ODD, "numbers": [2**62, 0.1], "none": None}
     schedule = make_schedule(name="errors", prompt=ODD, inputs=inputs, notify={"channels": ["phone"]})
+    make_schedule(name="proposed", by=replace(actor, for_agent=True, require_approval=True))
+    idempotency.once(actor, "key", {}, lambda: {"secret": "s3cret-answer"})
     clock.shift(600.000001)
     engine.deliver(ODD, usage=Usage(1, 2, 0.1 + 0.2))
     return schedule
@@ -117,7 +121,7 @@ def test_ids_of_deleted_rows_are_not_used_again(lived_in, file, actor):
 
     assert tables.last_id(Run) == gone
     assert UserFactory().pk > actor.user.pk
-    assert Schedule.objects.create(owner=actor.user).pk == lived_in.pk + 1
+    assert Schedule.objects.create(owner=actor.user).pk == lived_in.pk + 2
 
 
 def test_a_backup_is_of_one_instant_and_holds_no_writer_up(lived_in, file):

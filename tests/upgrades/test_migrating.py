@@ -21,6 +21,18 @@ from django.db.models.signals import post_migrate
 post_migrate.connect(lambda **_: os.kill(os.getpid(), signal.SIGKILL), weak=False)
 call_command(*{})
 """
+# Migrates, and lets the file grow no further once the first rows are to be rewritten.
+FILLING = """
+from django.core.management import call_command
+from django.db import connection
+def fill_up(execute, sql, *arguments):
+    if sql.startswith('INSERT INTO "scheduling_revision"'):
+        connection.connection.execute("CREATE TABLE ballast AS SELECT zeroblob(1000000)")
+        connection.connection.execute("PRAGMA max_page_count=1")
+    return execute(sql, *arguments)
+with connection.execute_wrapper(fill_up):
+    call_command("migrate")
+"""
 
 
 def kill_during(cluster, *arguments):
@@ -43,6 +55,15 @@ def test_a_killed_migration_changes_nothing_and_is_done_next_time(open_stored, k
     cluster.command("migrate")
     assert [len(rows) for rows in contents(cluster.sql)[1:]] == [len(rows) for rows in before[1:]]
     assert len(contents(cluster.sql)[0]) > len(before[0])
+
+
+def test_a_disk_that_fills_up_changes_nothing_and_is_named(open_stored):
+    cluster = open_stored("home").cluster
+    before = contents(cluster.sql)
+    done = cluster.command("shell", "--no-imports", "-c", FILLING, check=False)
+
+    assert done.stderr.endswith("The database can't be used: database or disk is full\n")
+    assert contents(cluster.sql) == before
 
 
 def test_a_killed_restore_leaves_no_table_and_can_be_repeated(open_stored):

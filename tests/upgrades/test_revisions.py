@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 
 from scheduling import digest
 from scheduling.actions import runs
@@ -34,12 +35,13 @@ HISTORIES = {
 
 
 @pytest.mark.django_db(transaction=True)
-def test_what_was_stored_has_its_revisions():
+def test_what_was_stored_has_its_revisions(client):
     call_command("restore", FOLDER / "meanwhile.backup", "--catch-up")
     owner = Actor.person(User.objects.get(username="admin"))
 
     for name, statuses in HISTORIES.items():
         assert [revision.status for revision in revisions(name)] == statuses, name
+    assert_the_panel_shows_each(client, owner.user)
     assert_runs_are_as_they_were_sent()
     assert_every_earlier_definition_is_as_logged()
     assert_agents_work_is_known(owner)
@@ -52,6 +54,13 @@ def test_what_was_stored_has_its_revisions():
 
 def revisions(name):
     return list(Schedule.objects.get(name=name).revisions.order_by("version"))
+
+
+def assert_the_panel_shows_each(client, user):
+    client.force_login(user)
+    assert "pending-edit" in client.get("/").text
+    for name in user.schedules.values_list("name", flat=True):
+        assert name in client.get(reverse("panel:schedule", args=[name])).text
 
 
 def assert_runs_are_as_they_were_sent():
