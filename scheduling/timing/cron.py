@@ -1,4 +1,4 @@
-"""Cron lines: checked strictly here, expanded by croniter, and stepped like any wall-clock rule."""
+"""Cron lines. They are checked here, croniter expands their ranges, and each becomes a WallClock rule."""
 
 import re
 from functools import lru_cache
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .days import LAST, MONTHS, WEEKDAYS, Days
 from .errors import TimingError, quote
+from .phrase import Phrase
 from .rules import WallClock
 from .wall import HOUR, MINUTE
 from .words import plain
@@ -62,16 +63,16 @@ def looks_like_cron(text: str) -> bool:
     )
 
 
-def read_cron(text: str) -> tuple[WallClock, str | None]:
-    """A line's rule, and the zone named before or after it."""
-    text, zone = _bare(text), None
+def read_cron(text: str) -> tuple[Phrase, WallClock]:
+    """A phrase with the zone named before or after the line, if any, and the line's rule."""
+    text, zone = _bare(text), ""
     words = text.split()
     if prefixed := _ZONE_PREFIX.fullmatch(text):
         zone, words = find_zone(prefixed[1]), prefixed[2].split()
     elif len(words) in (2, 6) and re.fullmatch(r"utc|[a-z]+/[a-z].+", words[-1], re.IGNORECASE):
         zone = find_zone(words.pop())
     line = " ".join(words).lower()
-    return cron_rule(MACROS.get(line, line)), zone
+    return Phrase(zone=zone), cron_rule(MACROS.get(line, line))
 
 
 @lru_cache(maxsize=8192)
@@ -87,7 +88,8 @@ def cron_rule(line: str) -> WallClock:
         )
     minute, hour, monthday, month, weekday = fields
     monthday, weekday = ("*" if field == "?" else field for field in (monthday, weekday))
-    days = _days(monthday, weekday)._replace(months=_unless_all(_expand(_MONTHS, month), 12))
+    days, months = _days(monthday, weekday), _expand(_MONTHS, month)
+    days = days._replace(months=() if len(months) == 12 else months)
     return WallClock(days, None, _times(hour, minute), line)
 
 
@@ -121,10 +123,6 @@ def _days(monthday: str, weekday: str) -> Days:
         either=either,
         exact=True,
     )
-
-
-def _unless_all(values: tuple[int, ...], size: int) -> tuple[int, ...]:
-    return () if len(values) == size else values
 
 
 def _expand(field: _Field, text: str) -> tuple[int, ...]:

@@ -47,9 +47,8 @@ class Span(NamedTuple):
         return instant + self.elapsed
 
     def times(self, factor: int) -> "Span":
-        return _span(
-            Fraction(self.months * factor), Fraction(self.days * factor), _exact(self.elapsed) * factor
-        )
+        seconds = Fraction(self.elapsed // TICK, 1_000_000)
+        return _span(self.months * factor, self.days * factor, seconds * factor)
 
 
 def read_span(words: str) -> Span:
@@ -78,21 +77,17 @@ def _amount(words: str) -> Fraction:
     return Fraction(1) if words in ("", "a") else numbers
 
 
-def _span(months: Fraction, days: Fraction, seconds: Fraction) -> Span:
+def _span(months: Fraction | int, days: Fraction | int, seconds: Fraction) -> Span:
     if abs((months * 30 + days) * DAY + seconds) > _LONGEST:
         raise TimingError("That duration is over the limit of 100 years.")
     if months.denominator != 1:
         raise TimingError("Months differ in length, so part of one is unclear. Use days or weeks.")
     if days.denominator != 1:
-        days, seconds = Fraction(), seconds + days * DAY
+        days, seconds = 0, seconds + days * DAY
     span = Span(int(months), int(days), TICK * round(seconds * 1_000_000))
     if not any(span):
         raise TimingError("A duration must be more than zero.")
     return span
-
-
-def _exact(length: timedelta) -> Fraction:
-    return Fraction(length // TICK, 1_000_000)
 
 
 def parse_span(value: object) -> Span:
@@ -100,7 +95,7 @@ def parse_span(value: object) -> Span:
     if isinstance(value, int | float) and not isinstance(value, bool):
         if not 0 < value <= _LONGEST:
             raise TimingError("A number of seconds must be more than zero, and under 100 years.")
-        return _span(Fraction(), Fraction(), Fraction(value))
+        return _span(0, 0, Fraction(value))
     text = require_text(value, "a duration such as '10m', or a number of seconds")
     words = " ".join(word.text for word in read_words(text))
     if match := re.fullmatch(rf"(?:in |after |for |\+ )?({DURATION})", words):

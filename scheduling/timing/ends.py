@@ -1,14 +1,15 @@
 """When a schedule stops."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .durations import parse_span
-from .errors import TimingError, blaming, quote, require_text
+from .errors import TimingError, quote, require_text
 from .grammar.bounds import check_times
-from .moments import END_OF_DAY, find_moment, require_moment
+from .moments import find_moment, require_moment
 from .phrase import Phrase
 from .scanner import read_phrase
+from .wall import END_OF_DAY
 from .words import read_words
 
 _END_FIELDS = {"end", "lasts", "lasts_from_now", "times"}
@@ -43,12 +44,15 @@ def ends_of(phrase: Phrase, zone: str, now: datetime, begins: datetime) -> Ends:
 def read_ends(ends: object, zone: str, now: datetime, begins: datetime) -> Ends:
     if ends is None or (isinstance(ends, str) and ends.strip().lower() in ("", "never")):
         return Ends()
-    with blaming("ends"):
+    try:
         phrase = _from_object(ends) if isinstance(ends, dict) else _from_phrase(ends)
         return ends_of(phrase, phrase.zone or zone, now, begins)
+    except TimingError as error:
+        error.field = "ends"
+        raise
 
 
-def _from_object(ends: dict[object, object]) -> Phrase:
+def _from_object(ends: dict[object, Any]) -> Phrase:
     for key in ends:
         if key not in ("after", "at", "times"):
             raise TimingError(f"'ends' takes 'after', 'at' and 'times', not {quote(key)}.")
@@ -60,26 +64,13 @@ def _from_object(ends: dict[object, object]) -> Phrase:
     if (times := ends.get("times")) is not None:
         whole = isinstance(times, float) and times.is_integer()
         typed = isinstance(times, str) and len(times) < 20 and times.strip().isdecimal()
-        phrase.times = check_times(
-            int(times) if isinstance(times, float | str) and (whole or typed) else times
-        )
+        phrase.times = check_times(int(times) if whole or typed else times)
     return phrase
 
 
 def read_moment(value: object) -> Phrase:
     text = value.isoformat() if isinstance(value, datetime) else value
-    return require_moment(_read(require_text(text, _A_TIME), _A_TIME))
-
-
-def _read(text: str, wanted: str) -> Phrase:
-    """Like `read_phrase`, but an error suggests `wanted`, as examples of whole schedules don't fit here."""
-    try:
-        return read_phrase(text)
-    except TimingError as error:
-        cause, examples, _ = str(error).rpartition(" Try something like ")
-        if not examples:
-            raise
-        raise TimingError(f"{cause} Give {wanted}.") from None
+    return require_moment(read_phrase(require_text(text, _A_TIME), advice=f"Give {_A_TIME}."))
 
 
 def _from_phrase(ends: object) -> Phrase:
@@ -87,7 +78,7 @@ def _from_phrase(ends: object) -> Phrase:
     words = read_words(text)
     if len(words) > 2 and words[0].text == "after" and words[-1].text in ("time", "run"):
         text = text[words[1].start :]
-    phrase = _read(text, _AN_END)
+    phrase = read_phrase(text, advice=f"Give {_AN_END}.")
     if phrase.said - {"zone"} <= _END_FIELDS and phrase.said != {"zone"}:
         return phrase
     if phrase.has("step", "period"):

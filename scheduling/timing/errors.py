@@ -1,7 +1,5 @@
 """The one error that this package raises."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal
 
 Field = Literal["when", "ends", "timezone"]
@@ -19,15 +17,6 @@ class TimingError(ValueError):
 
 def never_fires() -> TimingError:
     return TimingError("That never fires: no date in the calendar fits it.")
-
-
-@contextmanager
-def blaming(field: Field) -> Iterator[None]:
-    try:
-        yield
-    except TimingError as error:
-        error.field = field
-        raise
 
 
 def quote(text: object) -> str:

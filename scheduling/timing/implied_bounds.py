@@ -4,10 +4,11 @@ from datetime import datetime
 
 from .days import LAST
 from .ends import Ends, read_moment
-from .moments import DATE_FIELDS, END_OF_DAY, find_moment
+from .moments import DATE_FIELDS, find_moment
 from .phrase import Phrase
-from .wall import to_instant
+from .wall import END_OF_DAY, to_instant
 
+# For a week or a month: the field that names its days, its first day and its last.
 _EDGES = {"weeks_ahead": ("weekdays", 0, 6), "months_ahead": ("monthdays", 1, LAST)}
 
 

@@ -10,10 +10,9 @@ from .clocks import needs_am_or_pm, resolve_times
 from .days import LAST, MONTHS, WEEKDAYS, Days
 from .errors import TimingError, quote
 from .phrase import Phrase
-from .wall import DAY, HOUR, TICK, add_months, check_year, round_up, to_instant, to_wall
+from .wall import DAY, END_OF_DAY, HOUR, TICK, add_months, check_year, round_up, to_instant, to_wall
 from .wording import say_date, say_day
 
-END_OF_DAY = DAY - 1
 COUNTED_FIELDS = ("days_ahead", "weeks_ahead", "weeks_after", "months_ahead")
 DATE_FIELDS = ("weekdays", "nths", "monthdays", "months", "year", "within", *COUNTED_FIELDS)
 TIME_FIELDS = ("clocks", "parts")

@@ -11,13 +11,13 @@ from .errors import MAX_PHRASE, TimingError, quote, require_text
 from .grammar.periods import add_interval
 from .grammar.times import NOW
 from .implied_bounds import take_implied_bounds
-from .moments import DATE_FIELDS, END_OF_DAY, TIME_FIELDS, find_moment, names_a_time, names_midnight
+from .moments import DATE_FIELDS, TIME_FIELDS, find_moment, names_a_time, names_midnight
 from .phrase import Phrase, SaidTwice
 from .repeats import begin, find_start, repeating_rule
 from .rules import Elapsed, Once, Rule, WallClock, Window
 from .scanner import read_phrase
 from .timing import Timing
-from .wall import SECOND, check_year
+from .wall import END_OF_DAY, SECOND, check_year
 from .wording import listed, say_rule
 from .zones import find_zone
 
@@ -29,22 +29,6 @@ _WANTED = "a phrase such as 'every 30 minutes', a cron line, or an object with '
 def parse(when: object, *, zone: str, now: datetime, ends: object = None) -> Timing:
     """A timing with a slot after `now`, or a TimingError that says why not."""
     phrase, line = _read_object(when) if isinstance(when, dict) else _read_text(require_text(when, _WANTED))
-    return _build(phrase, line, zone=zone, now=now, ends=ends)
-
-
-def parse_instant(text: object, *, zone: str, now: datetime) -> datetime:
-    """One moment, which may be past. A day with no time is its start."""
-    if isinstance(text, str):  # In a query string, an offset's "+" arrives as a space.
-        text = re.sub(r"(T[\d:.]{5,30}) (\d\d(?::?\d\d)?)$", r"\1+\2", text)
-    phrase, now = read_moment(text), now.astimezone(UTC)
-    if phrase.delay is NOW:
-        return now
-    return find_moment(phrase, find_zone(zone), now, default=0, whole_day=True).instant
-
-
-def _build(
-    phrase: Phrase, line: WallClock | None, *, zone: str, now: datetime, ends: object = None
-) -> Timing:
     check_year(now.year)
     zone, now = find_zone(zone), now.astimezone(UTC)
     zone = phrase.zone or (phrase.start.zone if phrase.start else "") or zone
@@ -64,6 +48,16 @@ def _build(
     ends_at, times = soonest(own, read_ends(ends, zone, now, begins))
     aligned = isinstance(rule, Elapsed) and phrase.has("marks")
     return Timing(rule, zone, ends_at, times, aligned or _starts_late(rule, now)).checked(now)
+
+
+def parse_instant(text: object, *, zone: str, now: datetime) -> datetime:
+    """One moment, which may be past. A day with no time is its start."""
+    if isinstance(text, str):  # In a query string, an offset's "+" arrives as a space.
+        text = re.sub(r"(T[\d:.]{5,30}) (\d\d(?::?\d\d)?)$", r"\1+\2", text)
+    phrase, now = read_moment(text), now.astimezone(UTC)
+    if phrase.delay is NOW:
+        return now
+    return find_moment(phrase, find_zone(zone), now, default=0, whole_day=True).instant
 
 
 def _check_first_run(rule: Rule, wanted: datetime, zone: str, now: datetime) -> None:
@@ -96,14 +90,7 @@ def _once(phrase: Phrase, zone: str, now: datetime) -> Once:
 
 
 def _read_text(text: str) -> tuple[Phrase, WallClock | None]:
-    if looks_like_cron(text):
-        return _read_line(text)
-    return _unambiguous(read_phrase(text)), None
-
-
-def _read_line(text: str) -> tuple[Phrase, WallClock]:
-    line, zone = read_cron(text)
-    return Phrase(zone=zone or ""), line
+    return read_cron(text) if looks_like_cron(text) else (_unambiguous(read_phrase(text)), None)
 
 
 def _unambiguous(phrase: Phrase) -> Phrase:
@@ -141,7 +128,7 @@ def _read_object(when: dict[object, object]) -> tuple[Phrase, WallClock | None]:
         return read_moment(value), None
     if shape == "in":
         return Phrase.of(delay=parse_span(value)), None
-    phrase, line = _read_line(require_text(value, "a cron line")) if shape == "cron" else _read_every(value)
+    phrase, line = read_cron(require_text(value, "a cron line")) if shape == "cron" else _read_every(value)
     for key, extra in given.items():
         if line and key != "start":
             raise TimingError(f"A cron line gives its own days and hours, so it takes no {quote(key)}.")

@@ -12,7 +12,7 @@ from .implied_bounds import begin_at_first_day
 from .moments import COUNTED_FIELDS, Moment, calendar_days, find_moment, names_a_time
 from .phrase import Phrase
 from .rules import Elapsed, Rule, WallClock, Window
-from .wall import DAY, HOUR, SECOND, TICK, round_up, to_wall
+from .wall import DAY, END_OF_DAY, HOUR, SECOND, TICK, round_up, to_wall
 from .wording import ordinal
 
 _ByDay = TypeVar("_ByDay", WallClock, Window)
@@ -67,7 +67,7 @@ def _count_from(day: date, rule: _ByDay, after: datetime, zone: str) -> _ByDay:
     rule = replace(rule, days=rule.days._replace(anchor=day.toordinal()).pinned_to(day))
     if (first := rule.next_day(after, zone)) is None:
         raise never_fires()
-    # Anchoring at the first slot makes the rule equal to what `parse` makes of its public form.
+    # The anchor moves to the first slot, so that parsing the rule's public form gives an equal rule.
     return replace(rule, days=rule.days._replace(anchor=first), start=rule.next_after(after, zone))
 
 
@@ -89,7 +89,7 @@ def _within_days(phrase: Phrase, days: Days, start: Moment | None, zone: str, no
         after = start.instant - TICK if start else now
         wait = (phrase.marks[0] - to_wall(zone, after)[1] - 1) % HOUR + 1 + (0 if start else step - HOUR)
         return Elapsed(step, after.replace(microsecond=0) + SECOND * wait)
-    opens, closes = phrase.window or (0, DAY - 1)
+    opens, closes = phrase.window or (0, END_OF_DAY)
     if phrase.marks:
         times = tuple(
             t for hour in range(0, 2 * DAY, HOUR) for m in phrase.marks if opens <= (t := hour + m) <= closes

@@ -27,6 +27,7 @@ _THEN = re.compile(rf"(?:, )?(?:and )?then (?:repeat )?(?=(?:every|{'|'.join(ADV
 _DAY_WORDS = (*WEEKDAYS, "weekday", "weekend", "tomorrow", "tonight")
 _UNIT_WORDS = ("second", "minute", "quarter", "hour", "night", "week", "month")
 _VOCABULARY = (*_DAY_WORDS, *MONTHS, *ADVERBS, *_UNIT_WORDS, "every", "until")
+_EXAMPLES = "Try something like 'every 30 minutes', 'weekdays at 9am', 'tomorrow at 3pm' or a cron line."
 
 
 class Scanner:
@@ -107,15 +108,15 @@ class Scanner:
             "For different times on different days, make two schedules."
         )
 
-    def not_understood(self) -> TimingError:
+    def not_understood(self, advice: str = _EXAMPLES) -> TimingError:
         rest = self.line[self.position :].split()
         number = re.fullmatch(r"(every |in |for |after )?([0-9.]*[0-9]) ", self.line[self.position :])
         if number and (number[1] or not self.position):
             return missing_unit(number[2])
         unread = self.text[self.source_offset(self.position) :].strip(" ,")
-        return TimingError(f"{quote(unread)} is not understood. {self._advice(rest)}")
+        return TimingError(f"{quote(unread)} is not understood. {self._likely_cause(rest) or advice}")
 
-    def _advice(self, rest: list[str]) -> str:
+    def _likely_cause(self, rest: list[str]) -> str | None:
         for word in rest[:4]:
             if meant := misspelt(word, _VOCABULARY):
                 return f"Did you mean '{meant}' for {quote(word)}?"
@@ -123,7 +124,7 @@ class Scanner:
             return "For different times on different days, make two schedules."
         if rest[0] == "except":
             return "Only days of the week can be left out, as in 'except weekends'."
-        return "Try something like 'every 30 minutes', 'weekdays at 9am', 'tomorrow at 3pm' or a cron line."
+        return None
 
 
 def misspelt(word: str, vocabulary: tuple[str, ...] = _DAY_WORDS) -> str | None:
@@ -139,8 +140,8 @@ def _skip(pattern: re.Pattern[str], line: str, at: int) -> int:
     return match.end() if match else at
 
 
-def read_phrase(text: str) -> Phrase:
-    """Raises TimingError unless all of the text is understood."""
+def read_phrase(text: str, advice: str = _EXAMPLES) -> Phrase:
+    """Raises TimingError unless all is understood, with `advice` if the cause is not clear."""
     scanner = Scanner(text)
     try:
         for _ in scanner.steps():
@@ -150,5 +151,5 @@ def read_phrase(text: str) -> Phrase:
     if not scanner.words:
         raise TimingError("Give a time, such as 'every 30 minutes' or 'tomorrow at 3pm'.")
     if not scanner.position or _skip(_TAIL, scanner.line, scanner.position) < len(scanner.line):
-        raise scanner.not_understood()
+        raise scanner.not_understood(advice)
     return scanner.phrase

@@ -8,28 +8,22 @@ from .cron import cron_rule
 from .days import WEEKDAYS, Days
 from .durations import format_duration
 from .rules import Elapsed, Once, Rule, WallClock, Window
-from .wall import DAY, HOUR, MINUTE, SECOND, iso, to_wall
+from .wall import DAY, END_OF_DAY, HOUR, MINUTE, SECOND, iso, to_wall
 from .wording import say_rule
 
 
 def dump_rule(rule: Rule) -> dict[str, Any]:
+    if isinstance(rule, Once):
+        return {"at": iso(rule.start)}
     start = {"start": iso(rule.start)} if rule.start else {}
-    match rule:
-        case Once():
-            return {"at": iso(rule.start)}
-        case Elapsed():
-            return {"step": rule.step, **start}
-        case Window():
-            return {
-                "step": rule.step,
-                "window": [rule.opens, rule.closes],
-                "days": _dump_days(rule.days),
-                **start,
-            }
-        case WallClock(line=""):
-            return {"clock": list(rule.times), "days": _dump_days(rule.days), **start}
-        case WallClock():
-            return {"cron": rule.line, **start}
+    if isinstance(rule, Elapsed):
+        return {"step": rule.step, **start}
+    if isinstance(rule, Window):
+        window = [rule.opens, rule.closes]
+        return {"step": rule.step, "window": window, "days": _dump_days(rule.days), **start}
+    if rule.line:
+        return {"cron": rule.line, **start}
+    return {"clock": list(rule.times), "days": _dump_days(rule.days), **start}
 
 
 def load_rule(data: dict[str, Any]) -> Rule:
@@ -40,14 +34,16 @@ def load_rule(data: dict[str, Any]) -> Rule:
         rule = cron_rule(data["cron"])
         return replace(rule, start=start) if start else rule
     if "clock" in data:
-        times = tuple(sorted({load_number(time, 0, DAY - 1) for time in data["clock"]}))
+        times = tuple(sorted({load_number(time, 0, END_OF_DAY) for time in data["clock"]}))
         load_number(len(times), 1)
         return WallClock(_load_days(data["days"]), start, times)
     step = load_number(data["step"], 1)
     if "window" in data:
         opens, closes = data["window"]
         days = _load_days(data["days"])
-        return Window(days, start, step, load_number(opens, 0, DAY - 1), load_number(closes, opens, 2 * DAY))
+        return Window(
+            days, start, step, load_number(opens, 0, END_OF_DAY), load_number(closes, opens, 2 * DAY)
+        )
     return Elapsed(step, start or load_instant(data["start"]))
 
 
@@ -96,7 +92,7 @@ def public_form(rule: Rule, zone: str) -> dict[str, Any] | str:
             return _public_window(rule) | start
     elif rule.line:
         return {"every": rule.line, **start} if start else {"cron": rule.line}
-    elif period := bare_period(rule, zone):
+    elif period := _bare_period(rule, zone):
         return {"every": period, **start}
     return {"every": say_rule(rule), **start} if start else say_rule(rule)
 
@@ -115,7 +111,7 @@ def _clock(time: int) -> str:
     return f"{time % DAY // HOUR:02}:{time % HOUR // MINUTE:02}{seconds}"
 
 
-def bare_period(rule: WallClock, zone: str) -> str | None:
+def _bare_period(rule: WallClock, zone: str) -> str | None:
     """The rule's period, such as "2d", if that and its start describe it fully."""
     if not rule.days.every or not rule.start:
         return None

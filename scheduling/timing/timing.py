@@ -13,11 +13,14 @@ from .wall import DAY, TICK, iso, to_instant, to_wall
 from .wording import counted, say_instant, say_rule
 from .zones import find_zone
 
+# How far ahead a clock change is mentioned: this long, or up to the last slot that is shown.
 _NOTICE = timedelta(weeks=5)
 _LONGEST_NOTICE = timedelta(days=400)
 
 
 class Due(NamedTuple):
+    """The latest slot that is due, how many came before it, the last of those, and the slot to come."""
+
     latest: datetime
     missed: int
     last_missed: datetime | None
@@ -140,11 +143,8 @@ class Timing:
 
     def to_json(self) -> dict[str, Any]:
         extras = {"ends": self.as_ends(), "shows_start": self.shows_start}
-        return {
-            "zone": self.zone,
-            **dump_rule(self.rule),
-            **{k: value for k, value in extras.items() if value},
-        }
+        given = {name: value for name, value in extras.items() if value}
+        return {"zone": self.zone, **dump_rule(self.rule), **given}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Timing":

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from .errors import TimingError
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
+END_OF_DAY = DAY - 1
 SECOND = timedelta(seconds=1)
 TICK = timedelta(microseconds=1)
 FIRST_YEAR, LAST_YEAR = 1970, 2199
@@ -19,11 +20,11 @@ _EPOCH_DAY = EPOCH.toordinal()
 
 
 class LocalDay(NamedTuple):
-    """A day in a zone. Clocks move by `shift` seconds; the skipped or repeated times end at `settled`."""
+    """A day in a zone."""
 
-    midnight: int
-    shift: int = 0
-    settled: int = 0
+    midnight: int  # As a timestamp.
+    shift: int = 0  # How many seconds the clocks move that day.
+    settled: int = 0  # The time at which the skipped or repeated times end.
 
     def stamp(self, time: int) -> int:
         """A time that occurs twice gives the first of the two; a skipped time gives the end of the gap."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from .days import LAST, MONTHS, WEEKDAYS, WORKDAY, WORKWEEK, Days
 from .rules import Elapsed, WallClock, Window
@@ -76,16 +76,16 @@ def _say_hourly(rule: WallClock) -> str:
         often = _every(say_seconds(marks[1]))
     if len(hours) == 24 and (rule.line or len(marks) > 1):
         return often
-    runs = _runs(hours)
-    if len(runs) > 1 and (not rule.line or len(marks) == 1):
+    stretches = _stretches(hours)
+    if len(stretches) > 1 and (not rule.line or len(marks) == 1):
         return ""
-    spans = (
-        f"from {say_time(run[0] * HOUR + marks[0])} to {say_time(run[-1] * HOUR + marks[-1])}" for run in runs
-    )
+    bounds = ((each[0] * HOUR + marks[0], each[-1] * HOUR + marks[-1]) for each in stretches)
+    spans = (f"from {say_time(first)} to {say_time(last)}" for first, last in bounds)
     return f"{often} {listed(spans)}"
 
 
-def _runs(numbers: Sequence[int]) -> list[list[int]]:
+def _stretches(numbers: Sequence[int]) -> list[list[int]]:
+    """Groups numbers that follow each other: 1, 2, 5 gives [1, 2] and [5]."""
     groups = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
     return [[number for _, number in group] for _, group in groups]
 
@@ -128,7 +128,7 @@ def _say_nth(nth: int, weekday: int) -> str:
 
 def _say_monthdays(days: Days) -> str:
     numbers = [number for number in days.monthdays if number != LAST]
-    if len(numbers) > 3 and all(later - sooner == 1 for sooner, later in pairwise(numbers)):
+    if len(numbers) > 3 and len(_stretches(numbers)) == 1:
         names = [f"{ordinal(numbers[0])} to {ordinal(numbers[-1])}"]
     else:
         names = [ordinal(number) for number in numbers]

@@ -56,6 +56,4 @@ def _times(phrase: Phrase, match: Match[str]) -> None:
     phrase.add(times=check_times(int(match[1] or 1)))
 
 
-@clause(r"forever")
-def _forever(phrase: Phrase, match: Match[str]) -> None:
-    phrase.add(end=None, lasts=None, times=None)
+clause.fixed("forever", end=None, lasts=None, times=None)

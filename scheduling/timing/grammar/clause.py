@@ -31,6 +31,10 @@ class Clauses(list[Clause]):
 
         return add
 
+    def fixed(self, pattern: str, *, in_moment: bool = False, **values: object) -> None:
+        """Adds a clause that always means the same values."""
+        self.append(Clause(pattern, lambda phrase, match: phrase.add(**values), in_moment))
+
 
 def several(item: str, joint: str = AND) -> str:
     return rf"{item}(?: {joint} {item})*"

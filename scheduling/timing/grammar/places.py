@@ -43,6 +43,4 @@ def _offset(phrase: Phrase, match: Match[str]) -> None:
     phrase.add(zone=f"Etc/GMT{-hours:+}" if hours else "UTC")  # IANA's signs are the other way round.
 
 
-@clause(r"(?:in )?(?:local|my) time")
-def _local(phrase: Phrase, match: Match[str]) -> None:
-    phrase.add(zone="")
+clause.fixed(r"(?:in )?(?:local|my) time", zone="")

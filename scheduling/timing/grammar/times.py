@@ -14,6 +14,7 @@ from .clause import AND, Clauses, several
 clause = Clauses()
 
 NOW = Span(elapsed=SECOND)  # The soonest that a slot can be.
+_NINE_TO_FIVE = (9 * HOUR, 17 * HOUR)
 _AT = rf"(?:at (?:exactly )?|{CLOCK_AHEAD})"
 _MARK = r"(?::\d\d|minute \d\d?|(?:half|(?:a )?quarter|\d\d?(?: minute)?) past(?! \d| noon| midnight))"
 
@@ -32,14 +33,8 @@ def _window(phrase: Phrase, match: Match[str]) -> None:
     phrase.add(window=resolve_window(read_clock(match[1]), read_clock(match[2])))
 
 
-@clause(r"(?:during |in )?(?:business|working|work|office) hour")
-def _business_hours(phrase: Phrase, match: Match[str]) -> None:
-    phrase.add(window=(9 * HOUR, 17 * HOUR), business=True)
-
-
-@clause(r"24/7|(?:a)?round the clock")
-def _no_window(phrase: Phrase, match: Match[str]) -> None:
-    phrase.add(window=None)
+clause.fixed(r"(?:during |in )?(?:business|working|work|office) hour", window=_NINE_TO_FIVE, business=True)
+clause.fixed(r"24/7|(?:a)?round the clock", window=None)
 
 
 @clause(rf"(?:in the |at )?{PART}", in_moment=True)
@@ -81,9 +76,7 @@ def _ago(phrase: Phrase, match: Match[str]) -> None:
     phrase.add(delay=read_span(match[1]).times(-1))
 
 
-@clause(r"(?:right )?now|immediately|right away", in_moment=True)
-def _now(phrase: Phrase, match: Match[str]) -> None:
-    phrase.add(delay=NOW)
+clause.fixed(r"(?:right )?now|immediately|right away", in_moment=True, delay=NOW)
 
 
 @clause(r"(?:at )?iso:([^ \[]+)(?:\[(\S+)\])?", in_moment=True)
