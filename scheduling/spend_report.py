@@ -13,7 +13,7 @@ from sessions_app.models import User
 from .models import Schedule, Spend
 
 MONTH = timedelta(days=30)
-# The cost of a call is its average over this long, which always holds a monthly schedule's last run.
+# A call's cost is averaged over this period, which is long enough to hold a monthly schedule's last run.
 RECENT = timedelta(days=35)
 # A user's forecast works out the slots of this many schedules, the biggest spenders, and scales to the rest.
 FORECAST_SCHEDULES = 200

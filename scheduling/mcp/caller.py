@@ -1,4 +1,4 @@
-"""Which session a call comes from. An agent's word on that is a hint, and grants nothing."""
+"""Which session a call comes from. The client names it in a hint, which grants no access."""
 
 import re
 from dataclasses import replace
@@ -17,14 +17,12 @@ SESSION_ID = re.compile(r"ses[A-Za-z0-9_-]{1,190}")
 
 
 def locate(actor: Actor, hint: object, arguments: Arguments) -> Actor:
-    """The actor, with its calling session where that is known. One is bound only to send a prompt there."""
+    """The actor with its calling session. An unknown one is stored only if a prompt is to go there."""
     if actor.session or not isinstance(hint, str) or not SESSION_ID.fullmatch(hint):
         return actor
     session, given = _bound(hint, actor), arguments.model_dump(exclude_none=True)
-    if (
-        session is None
-        and given.get("session", "current" if arguments.creates else "").strip().lower() == "current"
-    ):
+    destination = given.get("session", "current" if arguments.creates else "")
+    if session is None and destination.strip().lower() == "current":
         session = _bind(hint, actor, given.get("agent"))
     return replace(actor, calling_session=session)
 
@@ -34,13 +32,13 @@ def _bound(external_id: str, actor: Actor) -> Session | None:
 
 
 def _bind(external_id: str, actor: Actor, agent_name: str | None) -> Session | None:
-    """It locks nothing, since the call that follows starts by locking a schedule."""
+    """Store the client's session. This takes no lock, because the tool must lock its schedule first."""
     administered = access.agents(actor).filter(kind__in=kinds_with("names_its_session"), owner=actor.user)
     if agent_name:
         administered = administered.filter(name__iexact=agent_name.strip())
     if not (agents := list(administered.order_by("name")[:20])):
         return None
-    # Under any agent, since two may reach the same server.
+    # Another agent may have it already, because two can reach the same server.
     if Session.objects.filter(external_id=external_id, external_id__gt="").exists():
         return _bound(external_id, actor)
     if len(agents) > 1:

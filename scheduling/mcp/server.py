@@ -1,4 +1,4 @@
-"""The scheduling tools, as MCP has them."""
+"""The MCP server, which lists and calls the scheduling tools."""
 
 import logging
 from collections.abc import Mapping

@@ -96,7 +96,7 @@ def main() -> None:
     if not (token and token.isascii() and token.isprintable()):
         sys.exit(f"Set MEANWHILE_TOKEN. {WHICH_TOKEN}")
     if not (url := os.environ.get("MEANWHILE_URL", "").strip()):
-        from config import home  # It makes the folder, which a client on another machine has no use for.
+        from config import home  # Imported late: it makes the home folder, which a remote client lacks.
 
         url = home.served_address()
     try:

@@ -14,7 +14,7 @@ NO_TOKEN = f"Send a valid token as 'Authorization: Bearer TOKEN'. {MAKE_ONE}"
 NOT_AN_AGENTS = f"This token is a person's, with which an agent could approve its own schedules. {MAKE_ONE}"
 
 
-@csrf_exempt  # A cookie is no credential here.
+@csrf_exempt  # Only tokens are accepted, never cookies.
 def endpoint(request: HttpRequest) -> HttpResponse:
     try:
         token = Token.objects.presented_in(request)
@@ -28,6 +28,6 @@ def endpoint(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
 
-    from .exchange import exchange  # The SDK takes 0.6 s and 60 MB.
+    from .exchange import exchange  # Imported late: the SDK takes 0.6 s and 60 MB to load.
 
     return async_to_sync(exchange)(request, Actor.bearer(token, Via.MCP))

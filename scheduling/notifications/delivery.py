@@ -20,7 +20,7 @@ from .sending import TIMEOUT_SECONDS, SendError, send
 
 logger = logging.getLogger(__name__)
 
-# A claim is the row's next attempt, put off this long: if its sender dies, the row just falls due again.
+# A sender claims a row by putting off its next attempt this long. If the sender dies, it falls due again.
 LEASE = timedelta(seconds=2 * TIMEOUT_SECONDS)
 ATTEMPTS = 15
 FIRST_WAIT = timedelta(seconds=10)
@@ -28,7 +28,7 @@ LONGEST_WAIT = timedelta(hours=1)
 # One that has waited this long behind others gets a single attempt, so a dead channel's queue stays bounded.
 STALE_AFTER = timedelta(days=1)
 # A channel's thread ends after this long, so that one long queue doesn't keep other schedules waiting.
-TURN = timedelta(seconds=10)
+SENDER_LIFETIME = timedelta(seconds=10)
 ALL_TIME = (datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC))
 
 _senders: dict[int, threading.Thread] = {}
@@ -62,8 +62,8 @@ def attempt(pk: int) -> Notification | None:
     changes = _send(row)
     ours = Notification.objects.filter(pk=pk, attempts=row.attempts).update(**changes)
     if changes["error"]:
-        verdict = "retry" if changes["next_attempt_at"] else "failed"
-        logger.warning("notification:%s schedule=%s channel=%s", verdict, row.schedule.uid, row.channel_id)
+        outcome = "retry" if changes["next_attempt_at"] else "failed"
+        logger.warning("notification:%s schedule=%s channel=%s", outcome, row.schedule.uid, row.channel_id)
     return row if ours and changes["next_attempt_at"] is None else None
 
 
@@ -78,14 +78,14 @@ def _due() -> dict[int, list[int]]:
 
 
 def _serve(ids: Iterable[int]) -> None:
-    line, until = deque(ids), timezone.now() + TURN
+    queue, until = deque(ids), timezone.now() + SENDER_LIFETIME
     try:
-        while line and timezone.now() < until:
-            if done := attempt(line.popleft()):
+        while queue and timezone.now() < until:
+            if done := attempt(queue.popleft()):
                 later = Notification.objects.filter(
                     schedule=done.schedule_id, channel=done.channel_id, pk__gt=done.pk
                 )
-                line.extend(later.order_by("pk").values_list("pk", flat=True)[:1])
+                queue.extend(later.order_by("pk").values_list("pk", flat=True)[:1])
     except DatabaseError as error:
         logger.warning("Notifications must wait for the database: %s", type(error).__name__)
     finally:
@@ -101,7 +101,7 @@ def _send(row: Notification) -> dict[str, Any]:
     except (SendError, Unreadable) as error:
         cause = str(error)
     except Exception as error:
-        # The class alone: a message can quote the URL.
+        # Only the class is named, because the message can quote the URL.
         cause = f"Sending broke off with {type(error).__name__}."
     else:
         sent = {"status": Notification.Status.SENT, "sent_at": timezone.now()}

@@ -22,7 +22,7 @@ Kind = Notification.Kind
 
 
 @dataclass
-class Story:
+class Known:
     """What a schedule's owner knows so far."""
 
     schedule: Schedule
@@ -35,7 +35,7 @@ class Story:
     budget_notices: list[tuple[int, datetime]] = field(default_factory=list)
 
     def subject_of(self, result: Result, number: int, on: str) -> Subject | None:
-        # A missed row that grows takes its earlier result back, so that only its number shows it was told.
+        # When more slots join a missed run, its earlier result is deleted, so it is recognised by number.
         failing = self.told_failure is not None and (not self.last_succeeded or self.told_failure == number)
         if result.success:
             if failing:
@@ -63,30 +63,29 @@ class Story:
     def _knows_budget_is_spent(self, result: Result) -> bool:
         zone = ZoneInfo(self.schedule.definition.timezone)
         period = "%Y-%m-%d" if (self.schedule.definition.budget or {}).get("per") == "day" else "%Y-%m"
-        told = {(mark, at.astimezone(zone).strftime(period)) for mark, at in self.budget_notices}
+        told = {(notice, at.astimezone(zone).strftime(period)) for notice, at in self.budget_notices}
         return (result.fingerprint, result.timestamp.astimezone(zone).strftime(period)) in told
 
 
-def enqueue(results: Sequence[Result], wishes: Mapping[int, Any]) -> None:
-    """Call before the results are inserted. `wishes` has the `notify` that holds for each schedule.
+def enqueue(results: Sequence[Result], settings: Mapping[int, Any]) -> None:
+    """Call before the results are inserted. `settings` has each schedule's `notify`, by its id.
 
-    A result that can't be told loses only its notification: raising would also undo the result, and then the
-    one in which the engine reports that.
+    An error loses only that notification. Raising it would undo the result, and the failure that replaces it.
     """
-    results = [result for result in results if not _is_silent(wishes[result.schedule_id])]
+    results = [result for result in results if not _is_silent(settings[result.schedule_id])]
     if not results:
         return
     channels = {channel.name.lower(): channel for channel in Channel.objects.defer("sealed")}
     numbers = dict(Run.objects.filter(pk__in=[r.run_id for r in results]).values_list("pk", "number"))
-    stories = _stories(results)
+    known_so_far = _known_so_far(results)
 
     rows = []
     for result in results:
-        story, wish = stories[result.schedule_id], wishes[result.schedule_id]
+        known, notify = known_so_far[result.schedule_id], settings[result.schedule_id]
         try:
-            rows += _tell(result, numbers[result.run_id], story, wish, channels)
+            rows += _tell(result, numbers[result.run_id], known, notify, channels)
         except Exception as error:
-            # The class alone: a message can quote the reply.
+            # Only the class is logged, because the message can quote the reply.
             logger.error("notification:dropped run=%s cause=%s", result.run_id, type(error).__name__)
     bulk.insert(rows)
 
@@ -95,34 +94,34 @@ def may_use(channel: Channel, user_id: int) -> bool:
     return channel.shared or channel.owner_id == user_id
 
 
-def _is_silent(wish: Any) -> bool:
-    return not wish or (isinstance(wish, dict) and not wish.get("channels"))
+def _is_silent(notify: Any) -> bool:
+    return not notify or (isinstance(notify, dict) and not notify.get("channels"))
 
 
 def _tell(
-    result: Result, number: int, story: Story, wish: Mapping[str, Any], channels: Mapping[str, Channel]
+    result: Result, number: int, known: Known, notify: Mapping[str, Any], channels: Mapping[str, Channel]
 ) -> list[Notification]:
-    subject = story.subject_of(result, number, wish.get("on", "result"))
-    story.note(result, number, subject)
+    subject = known.subject_of(result, number, notify.get("on", "result"))
+    known.note(result, number, subject)
     if subject is None:
         return []
     # The newest row's kind is how the next result knows that a run of failures was told.
-    calm = Kind.RECOVERED if subject == Subject.RECOVERED else Kind.RESULT
+    usual_kind = Kind.RECOVERED if subject == Subject.RECOVERED else Kind.RESULT
     return [
         Notification(
             schedule_id=result.schedule_id,
             channel_id=channel.pk,
             run_number=number,
-            kind=calm if story.told_failure is None else Kind.FAILURE,
-            title=wording.title(subject, story.schedule),
-            body=wording.body(subject, story.schedule, result),
+            kind=usual_kind if known.told_failure is None else Kind.FAILURE,
+            title=wording.title(subject, known.schedule),
+            body=wording.body(subject, known.schedule, result),
         )
-        for name in wish["channels"]
+        for name in notify["channels"]
         if (channel := channels.get(name.lower())) and may_use(channel, result.owner_id)
     ]
 
 
-def _stories(results: Sequence[Result]) -> dict[int, Story]:
+def _known_so_far(results: Sequence[Result]) -> dict[int, Known]:
     of_results = Notification.objects.exclude(kind=Kind.PROPOSAL)
     schedules = (
         Schedule.objects.filter(pk__in={result.schedule_id for result in results})
@@ -130,8 +129,8 @@ def _stories(results: Sequence[Result]) -> dict[int, Story]:
         .only("name", "title", "kind", "revision__stored", "halted", "status_reason")
         .annotate(
             succeeded=_newest(Result.objects.all(), "success"),
-            mark=_newest(Result.objects.all(), "fingerprint"),
-            told=_newest(of_results, "kind"),
+            last_fingerprint=_newest(Result.objects.all(), "fingerprint"),
+            told_kind=_newest(of_results, "kind"),
             told_number=_newest(of_results, "run_number"),
             paused_at=_newest(Event.objects.filter(kind=Event.Kind.PAUSED), "created_at"),
         )
@@ -143,14 +142,14 @@ def _stories(results: Sequence[Result]) -> dict[int, Story]:
             status=Run.Status.SKIPPED,
             timestamp__gte=over_budget[0].timestamp - timedelta(days=32),
         )
-        for pk, mark, at in earlier.values_list("schedule", "fingerprint", "timestamp"):
-            notices[pk].append((mark, at))
+        for pk, fingerprint, at in earlier.values_list("schedule", "fingerprint", "timestamp"):
+            notices[pk].append((fingerprint, at))
     return {
-        schedule.pk: Story(
+        schedule.pk: Known(
             schedule,
             last_succeeded=schedule.succeeded in {True, None},
-            last_fingerprint=schedule.mark,
-            told_failure=schedule.told_number if schedule.told == Kind.FAILURE else None,
+            last_fingerprint=schedule.last_fingerprint,
+            told_failure=schedule.told_number if schedule.told_kind == Kind.FAILURE else None,
             halted_at=schedule.paused_at if schedule.halted else None,
             budget_notices=notices[schedule.pk],
         )

@@ -8,11 +8,10 @@ from .outbox import may_use
 
 
 def notify(schedule: Schedule) -> None:
-    """Through the schedule's channels, or else the owner's. What is only proposed has no say in that."""
-    wishes = [schedule.definition.notify if schedule.is_accepted else None, schedule.owner.notify]
-    names = {
-        name.lower() for name in next((wish["channels"] for wish in wishes if wish and wish["channels"]), [])
-    }
+    """Through the schedule's approved channels, or else the owner's; never through proposed ones."""
+    settings = [schedule.definition.notify if schedule.is_accepted else None, schedule.owner.notify]
+    chosen: list[str] = next((each["channels"] for each in settings if each and each["channels"]), [])
+    names = {name.lower() for name in chosen}
     if not names:
         return
     lines = [f"{each.label}: {one_line(each.after, 300)}" for each in schedule.proposed_differences]

@@ -86,7 +86,7 @@ def _inert(text: str) -> str:
 
 
 def _fitted(body: str, room: int) -> str:
-    """Apprise would cut the end, where the link is."""
+    """Shorten the text but keep the link on its last line, which Apprise would cut off."""
     text, _, link = body.rpartition("\n")
     return body if len(body) <= room or len(link) + 2 > room else f"{text[: room - len(link) - 2]}…\n{link}"
 
@@ -99,7 +99,7 @@ def _cause(log: Sequence[tuple[str, str]]) -> str:
 
 
 def _without_url(text: str, url: str) -> str:
-    """Any part of a URL may be its key, the host included. Only its options' names are certainly not."""
+    """Hide every part of the URL but its options' names, because even the host may be a key."""
     values = re.sub(r"[?&][^=&]*=", "/", url.strip().partition("://")[2])
     parts = {
         form for part in re.split(r"[/:@,#]", values) for form in (part, unquote(part), quote(unquote(part)))

@@ -13,7 +13,7 @@ LONGEST_TEXT = 16_000
 
 
 class Subject(StrEnum):
-    """Each value is the title, around the schedule's."""
+    """Each value is a notification's title, with a place for the schedule's."""
 
     RESULT = "{}"
     FAILED = "Failed: {}"

@@ -1,4 +1,4 @@
-"""A payload's way to JSON and back, by the type that its callback declares."""
+"""Converts a payload to JSON and back, by the type that its callback declares."""
 
 import inspect
 import json
@@ -23,20 +23,14 @@ class Codec:
             self._adapter = TypeAdapter(Any)
 
     def dump(self, payload: object) -> Any:
-        try:
-            checked = self._adapter.validate_python(payload)
-        except ValidationError as error:
-            raise _mismatch(error) from None
+        checked = _validated(self._adapter.validate_python, payload)
         stored = self._adapter.dump_python(checked, mode="json", by_alias=True, round_trip=True)
         if self.load(stored) != payload:
             raise ValueError("It would not come back from JSON unchanged. Declare the types that it holds.")
         return stored
 
     def load(self, stored: Any) -> Any:
-        try:
-            return self._adapter.validate_json(json.dumps(stored))
-        except ValidationError as error:
-            raise _mismatch(error) from None
+        return _validated(self._adapter.validate_json, json.dumps(stored))
 
 
 def _for_pydantic(declared: Any) -> Any:
@@ -51,6 +45,9 @@ def _for_pydantic(declared: Any) -> Any:
     return backport(declared.__name__, fields)
 
 
-def _mismatch(error: ValidationError) -> ValueError:
-    mistakes = [": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors()[:5]]
-    return ValueError(f"{'; '.join(mistakes)}.")
+def _validated(validate: Callable[[Any], Any], value: object) -> Any:
+    try:
+        return validate(value)
+    except ValidationError as error:
+        mistakes = [": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors()[:5]]
+        raise ValueError(f"{'; '.join(mistakes)}.") from None

@@ -23,8 +23,8 @@ _loading = threading.Lock()
 
 
 class _Later(Generic[T]):
-    """Has no instances. mypy checks an argument whose type names a Callable last, so with this beside it,
-    a dict literal is held to the callback's TypedDict rather than helping to infer the payload's type."""
+    """A hint for mypy, with no instances. An argument whose type names a Callable is checked last,
+    so the payload's type is taken from the callback, and a dict literal is checked against it."""
 
 
 class Scheduler:
@@ -94,9 +94,9 @@ class Scheduler:
         if not isinstance(callback, Callback):
             raise TypeError(f"{callback!r} is not registered. Put @scheduler.callback above its definition.")
         fields = {"when": when, "prompt": callback.name, "inputs": callback.dump(payload), "retry": retry}
-        return self._with_store(
-            lambda store: store.create(fields if name is None else fields | {"name": name})
-        )
+        if name is not None:
+            fields["name"] = name
+        return self._with_store(lambda store: store.create(fields))
 
     def _with_store(self, work: Callable[["Store"], T]) -> T:
         with _loading:

@@ -55,9 +55,8 @@ class Store:
             "next_run_at__lte": before and self._aware(before),
         }
         found = self.schedules.filter(**{name: value for name, value in conditions.items() if value})
-        return [
-            _info(each) for each in found.order_by(F("next_run_at").asc(nulls_last=True), "pk").iterator()
-        ]
+        soonest_first = found.order_by(F("next_run_at").asc(nulls_last=True), "pk")
+        return [_info(each) for each in soonest_first.iterator()]
 
     def cancel(self, name: str) -> bool:
         schedule = self.get(name)
@@ -73,9 +72,8 @@ class Store:
         return True
 
     def _aware(self, instant: datetime) -> datetime:
-        return (
-            instant if timezone.is_aware(instant) else instant.replace(tzinfo=ZoneInfo(self.actor.user.zone))
-        )
+        zone = ZoneInfo(self.actor.user.zone)
+        return instant if timezone.is_aware(instant) else instant.replace(tzinfo=zone)
 
 
 def _user(name: str) -> User:

@@ -33,14 +33,14 @@ class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: Any) -> Any:
-        """Models fill in what they don't mean to give."""
+        """Models send null, "" or {} for an argument that they mean to leave out."""
         if not isinstance(given, Mapping):
             return given
         return {name: value for name, value in given.items() if value not in (None, "", {})}
 
     @classmethod
     def with_declared_fields(cls, tool: str) -> type[Self]:
-        """Also taking, as text, the schedule's fields that are declared for this tool."""
+        """A subclass that also takes, as text, the schedule's fields that are declared for this tool."""
         declared: dict[str, Any] = {
             name: (str, Field(... if field.required and cls.creates else None, description=field.tool_help))
             for name, field in FIELDS.items()
@@ -69,7 +69,7 @@ class Timed(Arguments):
     ends: Ends | None = None
 
     def timing(self, *, needed: bool) -> dict[str, Any]:
-        """As the actions take it."""
+        """The fields `when`, `timezone` and `ends`, as the actions take them."""
         fields = self.model_dump(include={"timezone", "ends"}, exclude_none=True)
         if self.at:
             when = {"every": self.interval, "start": self.at} if self.interval else {"at": self.at}
@@ -102,5 +102,5 @@ class Latest(Named):
     limit: int = Field(5, ge=1)
 
 
-class Covered(Arguments):
+class Cursor(Arguments):
     cursor: str

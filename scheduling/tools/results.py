@@ -1,4 +1,4 @@
-"""The tools that tell what came of schedules."""
+"""The tools that give results and the digest."""
 
 from scheduling import digest, visible
 from scheduling.actions.results import mark_digest_read
@@ -6,7 +6,7 @@ from sessions_app.access import Actor
 from sessions_app.errors import Forbidden
 
 from . import answers
-from .arguments import Arguments, Covered, Latest
+from .arguments import Arguments, Cursor, Latest
 from .tool import tool
 
 MOST_RESULTS = 20
@@ -41,13 +41,15 @@ def get_schedule_results(actor: Actor, arguments: Latest) -> answers.Results:
 @tool(read_only=True)
 def while_you_were_away(actor: Actor, arguments: Arguments) -> answers.Digest:
     """The results that the user has not seen yet."""
-    news = digest.build(actor, MOST_GROUPS)
-    message = "Nothing to tell." if news.is_empty else f"{QUOTED} Tell the user, then call mark_results_read."
-    return answers.Digest.to(actor, message, text=news.text, unread=news.unread, cursor=news.cursor)
+    built = digest.build(actor, MOST_GROUPS)
+    message = (
+        "Nothing to tell." if built.is_empty else f"{QUOTED} Tell the user, then call mark_results_read."
+    )
+    return answers.Digest.to(actor, message, text=built.text, unread=built.unread, cursor=built.cursor)
 
 
 @tool()
-def mark_results_read(actor: Actor, arguments: Covered) -> answers.Marked:
+def mark_results_read(actor: Actor, arguments: Cursor) -> answers.Marked:
     """Once the user has been told, mark what while_you_were_away gave, by its cursor."""
     try:
         return answers.Marked.to(actor, "Marked as read.", marked=mark_digest_read(actor, arguments.cursor))

@@ -18,7 +18,7 @@ from .arguments import Change, Listing, Named, Task, Timed
 from .tool import tool
 
 PAGE = 15
-# Where a schedule stands alone in an answer.
+# An answer about one schedule shows this much of its prompt.
 PROMPT_CHARACTERS = 4000
 
 
@@ -103,7 +103,7 @@ def preview_schedule(actor: Actor, arguments: Timed) -> answers.Preview:
 
 
 def _is_for_another_agent(actor: Actor, name: str | None) -> bool:
-    """Then this conversation is no place for it, unless the token allows no other."""
+    """Whether the prompt needs a session of its own. A token bound to one session allows no other."""
     here = actor.calling_session and actor.calling_session.agent
     return bool(name and here and not actor.session and name.strip().lower() != here.name.lower())
 
@@ -128,7 +128,7 @@ def _one(actor: Actor, schedule: Schedule, done: str) -> OneSchedule:
 
 
 def _live_first(found: QuerySet[Schedule], start: int, end: int) -> list[Schedule]:
-    """In two queries, since no index serves a sort by whether a schedule is live."""
+    """One page, in two queries, because no index can sort by whether a schedule is live."""
     newest = found.select_related("agent", "revision").order_by("-pk")
     live = newest.filter(status__in=Schedule.LIVE)
     page = list(live[start:end])

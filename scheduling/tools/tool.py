@@ -1,8 +1,6 @@
 """A tool is a function from arguments to an answer. Its docstring is what the model is told."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_type_hints
 
@@ -22,18 +20,26 @@ Function = Callable[[Actor, Any], Answer]
 MOST_MISTAKES = 5
 
 
-@dataclass(frozen=True)
 class SchedulingTool:
-    name: str
-    description: str
-    function: Function
-    arguments: type[Arguments]
-    answer: type[Answer]
-    read_only: bool
-    destructive: bool
-    idempotent: bool
-    # Whether a turn that nobody watches is offered it.
-    unattended: bool
+    def __init__(
+        self,
+        function: Function,
+        *,
+        read_only: bool = False,
+        destructive: bool = False,
+        idempotent: bool = True,
+        unattended: bool = False,
+    ) -> None:
+        hints = get_type_hints(function)
+        self.call = function  # It raises Refusal, which `explain` puts into words.
+        self.name = function.__name__
+        self.description = " ".join((function.__doc__ or "").split())
+        self.arguments: type[Arguments] = hints["arguments"].with_declared_fields(self.name)
+        self.answer: type[Answer] = hints["return"]
+        self.read_only = read_only
+        self.destructive = destructive
+        self.idempotent = idempotent
+        self.unattended = unattended  # Whether a turn that nobody watches is offered it.
 
     @cached_property
     def input_schema(self) -> Json:
@@ -55,33 +61,13 @@ class SchedulingTool:
             takes = ", ".join(self.arguments.model_fields) or "no arguments"
             raise Invalid(" ".join([*mistakes, f"{self.name} takes {takes}."])) from None
 
-    def call(self, actor: Actor, arguments: Arguments) -> Answer:
-        """Raises Refusal, for `explain`."""
-        return self.function(actor, arguments)
 
-
-def tool(
-    *, read_only: bool = False, destructive: bool = False, idempotent: bool = True, unattended: bool = False
-) -> Callable[[Function], SchedulingTool]:
-    def define(function: Function) -> SchedulingTool:
-        hints = get_type_hints(function)
-        return SchedulingTool(
-            name=function.__name__,
-            description=" ".join((inspect.getdoc(function) or "").split()),
-            function=function,
-            arguments=hints["arguments"].with_declared_fields(function.__name__),
-            answer=hints["return"],
-            read_only=read_only,
-            destructive=destructive,
-            idempotent=idempotent,
-            unattended=unattended,
-        )
-
-    return define
+def tool(**traits: bool) -> Callable[[Function], SchedulingTool]:
+    return lambda function: SchedulingTool(function, **traits)
 
 
 def explain(actor: Actor, refusal: Refusal) -> str:
-    """A refusal as a model needs it: in the tools' own words, and with the time to check its dates by."""
+    """A refusal for a model. It omits `when`, which no tool takes, and adds the current time."""
     detail = refusal.detail
     if "when" in refusal.fields:
         detail = detail.removeprefix("when: ")
@@ -90,7 +76,7 @@ def explain(actor: Actor, refusal: Refusal) -> str:
 
 
 def _lean(schema: Json, definitions: Json) -> Json:
-    """Every chat turn pays for the schemas, and some model APIs take neither references nor unions."""
+    """The schema without extras, which cost tokens, or references and unions, which some models refuse."""
     if "anyOf" in schema:
         schema = schema["anyOf"][0] | schema
     if "$ref" in schema:

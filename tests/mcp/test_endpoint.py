@@ -29,6 +29,12 @@ def test_the_schemes_case_and_a_trailing_slash_do_not_matter(client, user):
     assert client.post("/mcp/", ping, "application/json", headers=headers).json()["result"] == {}
 
 
+def test_a_header_need_not_be_ascii(user):
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    response = Rpc.of(user).client.post("/mcp", ping, "application/json", headers={"User-Agent": "Zoë"})
+    assert response.json()["result"] == {}
+
+
 def test_no_request_can_hold_a_thread_with_a_stream(user):
     rpc = Rpc.of(user)
     assert rpc.client.get("/mcp").status_code == 405

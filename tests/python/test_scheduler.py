@@ -9,8 +9,9 @@ from asgiref.sync import sync_to_async
 from django.db import connections
 
 from scheduling import Refusal, Scheduler
-from scheduling.engine import turn
 from scheduling.engine.adapters import Adapters
+from scheduling.engine.attempt import prepare
+from scheduling.engine.steps import take_steps
 from scheduling.models import Result, Schedule
 from scheduling.signals import event
 from sessions_app.agents.functions import registry
@@ -54,12 +55,12 @@ def remind(scheduler):
 def work(engine, clock):
     """Move the clock on, and really call what is then due."""
 
-    async def attempts(calls):
-        return [await turn.attempt(call, Adapters()) for call in calls]
+    async def take(attempts):
+        return [await take_steps(attempt) for attempt in attempts]
 
     def work(seconds):
         clock.shift(seconds)
-        engine.end(asyncio.run(attempts(turn.prepare(engine.start()))))
+        engine.end(asyncio.run(take(prepare(engine.start(), Adapters()))))
         return Result.objects.order_by("pk").last()
 
     return work
