@@ -86,6 +86,7 @@ class Schema(AutoSchema):
     def get_operation_id(self) -> str:
         noun = camel_case_to_spaces(type(self.view).__name__.removesuffix("ViewSet")).replace(" ", "_")
         name = OPERATION_IDS.get(self.view.action, self.view.action + "_{}").format(noun)
+        # Generated clients know a schedule's runs as `list_runs`.
         return {"list_schedule_runs": "list_runs", "list_runs": "list_all_runs"}.get(name, name)
 
     def get_summary(self) -> str:
@@ -161,7 +162,7 @@ class CommandSchema(OpenApiSerializerFieldExtension):  # type: ignore[no-untyped
     target_class = Command
 
     def map_serializer_field(self, auto_schema: AutoSchema, direction: Direction) -> Json:
-        return {"type": ["array", "string"], "items": TEXT}
+        return {"type": ["array", "string"], "items": TEXT | {"maxLength": self.target.child.max_length}}
 
 
 def attach_schema(endpoints: list[Any]) -> list[Any]:

@@ -32,7 +32,8 @@ class PageQuery(Input):
 class Paginator(BasePagination):
     """A view's `ordering` names integer columns that together are unique: newest first, by default.
 
-    A view may define `count`, a quicker way to the total, and `size`, the bytes that a row adds to a page.
+    A view may define `count`, a quicker way to the total; `size`, the bytes that a row adds to a page; and
+    `annotations`, which are worked out only for the page's rows.
     """
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
@@ -46,7 +47,8 @@ class Paginator(BasePagination):
             rest = rest.filter(_after(view.query["cursor"], order))
         columns = [column.lstrip("-") for column in order]
         keys = list(rest.order_by(*order).values_list("pk", *columns)[: limit + 1])
-        loaded = list(_load(queryset, [pk for pk, *_ in keys[:limit]], getattr(view, "size", size)))
+        annotated = queryset.annotate(**getattr(view, "annotations", {}))
+        loaded = list(_load(annotated, [pk for pk, *_ in keys[:limit]], getattr(view, "size", size)))
 
         self.noun = str(queryset.model._meta.verbose_name_plural)
         self.total = len(some) if is_few else getattr(view, "count", QuerySet.count)(queryset)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
@@ -17,7 +17,7 @@ from .paging import PageQuery
 
 
 class ResultSerializer(serializers.ModelSerializer[Result]):
-    schedule = serializers.CharField(source="schedule.name")
+    schedule = serializers.CharField(source="schedule_name")
     run = serializers.IntegerField(source="run_id")
 
     class Meta:
@@ -53,6 +53,7 @@ class ScheduleResultViewSet(ListModelMixin, ActorViewSet):
 
     serializer_class = ResultSerializer
     list_query = ScheduleResultQuery
+    annotations = {"schedule_name": F("schedule__name")}
 
     @property
     def flags(self) -> dict[str, bool]:
@@ -67,8 +68,7 @@ class ScheduleResultViewSet(ListModelMixin, ActorViewSet):
         return found.filter(schedule=visible.find_schedule(self.actor, name))
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        found = search.results(queryset.filter(**self.flags), self.query.get("q", ""))
-        return found.select_related("schedule").only(*ResultSerializer.Meta.fields, "schedule__name")
+        return search.results(queryset.filter(**self.flags), self.query.get("q", ""))
 
 
 class ResultViewSet(ScheduleResultViewSet):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -23,9 +23,6 @@ from .paging import PageQuery
 
 EXACT_FILTERS = {"status", "trigger", "reason_code", "session"}
 LIVE = {Run.Status.QUEUED, Run.Status.RUNNING, Run.Status.RETRYING}
-# A page loads no prompt.
-COLUMNS = [field.name for field in Run._meta.concrete_fields if field.name != "data"]
-COLUMNS += ["schedule__name", "revision__version"]
 
 
 class AttemptSerializer(serializers.Serializer[Any]):
@@ -47,7 +44,7 @@ class UsageSerializer(serializers.ModelSerializer[Run]):
 class RunSerializer(serializers.ModelSerializer[Run]):
     """One turn of a session. That of a typed message has no schedule."""
 
-    schedule = serializers.CharField(allow_null=True)
+    schedule = serializers.CharField(source="schedule_name", allow_null=True)
     version = serializers.IntegerField(allow_null=True, help_text="That of the revision that it sends.")
     session_id = serializers.IntegerField(allow_null=True)
     attempts = AttemptSerializer(many=True)
@@ -81,6 +78,7 @@ class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
 
     serializer_class = RunSerializer
     list_query = ScheduleRunQuery
+    annotations = {"schedule_name": F("schedule__name"), "version": F("revision__version")}
 
     @property
     def ordering(self) -> list[str]:
@@ -95,16 +93,16 @@ class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
         return found.filter(schedule=visible.find_schedule(self.actor, name))
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        query, found = self.query, queryset
-        found = found.filter(**{name: query[name] for name in query.keys() & EXACT_FILTERS})
+        query = self.query
+        found = queryset.filter(**{name: query[name] for name in query.keys() & EXACT_FILTERS})
         if "agent" in query:
-            found = found.filter(agent__in=[*Agent.objects.filter(name__iexact=query["agent"]).only("pk")])
+            found = found.filter(agent__in=Agent.objects.filter(name__iexact=query["agent"]))
         # These say nothing new, but name the condition of an index.
         if query.get("status") in LIVE:
             found = found.filter(pk__in=Run.objects.live().values("pk"))
         elif query.get("status", Run.Status.SUCCEEDED) != Run.Status.SUCCEEDED:
             found = found.filter(UNSUCCESSFUL)
-        return found.select_related("schedule", "revision").only(*COLUMNS)
+        return found.defer("data")
 
 
 class RunViewSet(ScheduleRunViewSet):

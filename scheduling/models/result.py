@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -48,3 +50,8 @@ class Result(models.Model):
 
     def __str__(self) -> str:
         return self.summary
+
+    @cached_property
+    def schedule_name(self) -> str:
+        """A list annotates it, and loads no schedule."""
+        return self.schedule.name

@@ -170,9 +170,14 @@ class Run(models.Model):
         """What it sends, and on what terms. Later edits don't change it."""
         return Definition((self.revision.stored if self.revision else {}) | (self.data or {}))
 
-    @property
+    # These two are cached properties so that a list can annotate them, and load no related row.
+    @cached_property
     def version(self) -> int | None:
         return self.revision.version if self.revision else None
+
+    @cached_property
+    def schedule_name(self) -> str | None:
+        return self.schedule.name if self.schedule else None
 
     @property
     def is_live(self) -> bool:
