@@ -78,7 +78,7 @@ class ProposedName(models.Model):
 
 def load_definitions(rows: Iterable[Any]) -> None:
     """Give schedules or runs their `definition`, in one query and without making their revisions."""
-    lacking = [row for row in map(vars, rows) if "definition" not in row]
+    lacking = [row.__dict__ for row in rows if "definition" not in row.__dict__]
     found = bulk.json_by_id(Revision, "stored", {row["revision_id"] for row in lacking}) if lacking else {}
     for row in lacking:
         stored = found.get(str(row["revision_id"]), {})
