@@ -8,7 +8,7 @@ from scheduling.actions.schedules import edit, lifecycle
 from scheduling.definition.declaration import TIMING_KEYS
 from scheduling.models import Run, Schedule
 from sessions_app.access import Actor, Via
-from sessions_app.errors import Conflict, Invalid, Stale
+from sessions_app.errors import Conflict, Forbidden, Invalid, Stale
 from tests.factories import AgentFactory
 from tests.fixtures import START, history
 
@@ -111,3 +111,15 @@ def test_a_runs_own_data_stands_in_for_its_revisions(make_schedule, actor, engin
     Run.objects.filter(pk=runs.run_now(actor, "a").pk).update(data={"inputs": 2})
     [run] = engine.claim()
     assert (run.definition.prompt, run.definition.inputs) == ("Mine", 2)
+
+
+def test_a_person_takes_back_a_schedule_that_format_1_ended_with_a_rejected_edit(make_schedule, actor, agent):
+    schedule = make_schedule(name="a", prompt="Mine")
+    edit.update(actor, "a", {"prompt": "Rejected", "status": "cancelled"})
+    schedule.revisions.filter(version=2).update(status="rejected")
+    with pytest.raises(Forbidden):
+        edit.rollback(Actor(actor.user, Via.REST, agent=agent), "a", 1)
+    edit.rollback(actor, "a", 1)
+    reopened = edit.update(actor, "a", {"when": "every 1h"})
+    assert (reopened.status, reopened.prompt) == ("active", "Mine")
+    assert schedule.revisions.get(version=2).status == "rejected"

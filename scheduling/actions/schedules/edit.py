@@ -8,14 +8,14 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from scheduling import visible
+from scheduling import policy, visible
 from scheduling.definition import Definition, diff
 from scheduling.definition.serializers import ScheduleEditInput, timing_errors
 from scheduling.models import Event, Revision, Schedule
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Invalid
 
-from . import drafts
+from . import drafts, revisions
 from .change import Change, change, implied_status, needs_new_time
 from .drafts import Fields
 
@@ -42,6 +42,11 @@ def rollback(actor: Actor, name: str, version: int, *, if_match: visible.Tags = 
     if _same_timing(wanted, schedule.definition):
         wanted = wanted.with_timing_of(schedule.definition)
     drafts.check_still_possible(actor, schedule, wanted, now)
+    if not (schedule.is_accepted or schedule.is_live):
+        # In format 1, an edit that was never approved ended the whole schedule. This is the way back.
+        policy.check(actor, policy.Verb.APPROVE, schedule)
+        revisions.revise(actor, schedule, wanted, now, Event.Kind.ROLLED_BACK, f"To version {version}")
+        return schedule
 
     def restored(present: Schedule) -> Change:
         return Change(wanted, implied_status(present, wanted))

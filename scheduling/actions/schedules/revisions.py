@@ -23,7 +23,8 @@ def revise(
 ) -> None:
     """Make the definition current. A waiting proposal then asks for the same change to this one."""
     old = schedule.definition
-    schedule.revision.become(Revision.Status.SUPERSEDED)
+    if schedule.is_accepted:
+        schedule.revision.become(Revision.Status.SUPERSEDED)
     changes = take_effect(schedule, add(actor, schedule, wanted, Revision.Status.CURRENT), now)
     if changes:
         Event.objects.log(schedule, kind, actor, detail=detail, changes=changes)
