@@ -1,9 +1,9 @@
-"""Admin actions: one verb for each chosen row, called as its owner and in the administrator's name."""
+"""Admin actions. Each changes the chosen rows one by one, as their owners, in the administrator's name."""
 
 from collections.abc import Callable
 from typing import Any
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import model_ngettext
 from django.db.models import QuerySet
@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
+from scheduling.panel.pages import cause
 from sessions_app.access import Actor, Via, as_id
 from sessions_app.errors import Refusal
 from sessions_app.models import User
@@ -23,33 +24,54 @@ from .site import administrator
 MOST_ROWS = 500
 MOST_REFUSALS = 5
 
+Change = Callable[[Actor, Any], object]
+Action = Callable[..., HttpResponse | None]
+
+
+def action(label: str, done: str, change: Change, warning: str = "") -> Action:
+    """An action that makes `change` to each row, then says `done`. With a warning, it asks first."""
+
+    @admin.action(description=label)
+    def act(self: "Acting[Any]", request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
+        if warning and (page := self.confirm(request, rows, label, warning)):
+            return page
+        self.apply(request, rows, done, change)
+        return None
+
+    return act
+
+
+def by_name(verb: Callable[..., object], *args: object) -> Change:
+    return lambda actor, row: verb(actor, row.name, *args)
+
+
+def by_id(verb: Callable[[Actor, int], object]) -> Change:
+    return lambda actor, row: verb(actor, row.pk)
+
 
 def acting_for(request: HttpRequest, owner: User) -> Actor:
     return Actor(owner, Via.ADMIN, is_admin=True, label=administrator(request).username)
 
 
 class Acting(Pages[Row]):
-    """Rows can be deleted where there is an action called `delete_selected`."""
+    """Pages with actions, which are also buttons on a row's page. Only `delete_selected` allows deleting."""
 
     def owner_of(self, row: Any) -> User | None:
-        owner: User | None = row.owner
-        return owner
+        """Whom an action acts as. For a row that is nobody's, it is the administrator."""
+        return getattr(row, "owner", None)
 
     def buttons(self, row: Row) -> dict[str, bool]:
         """For the row's own page: whether each action suits its state."""
         return dict.fromkeys(map(str, self.actions or ()), True)
 
-    def apply(
-        self, request: HttpRequest, rows: QuerySet[Row], done: str, verb: Callable[[Actor, Row], object]
-    ) -> None:
-        """Each row has its own transaction, so a refusal holds up no other."""
+    def apply(self, request: HttpRequest, rows: QuerySet[Row], done: str, change: Change) -> None:
+        """Each row has its own transaction, so one refusal doesn't stop the others."""
         changed, refusals = [], []
         for row in rows:
             try:
-                verb(acting_for(request, self.owner_of(row) or administrator(request)), row)
+                change(acting_for(request, self.owner_of(row) or administrator(request)), row)
             except Refusal as refusal:
-                cause = " ".join(text for texts in refusal.fields.values() for text in texts)
-                refusals.append(f"“{one_line(str(row), 60)}”: {cause or refusal.detail}")
+                refusals.append(f"{self._naming([row])}: {cause(refusal)}")
             else:
                 self.log_change(request, row, f"{done}.")
                 changed.append(row)
@@ -63,7 +85,7 @@ class Acting(Pages[Row]):
     def confirm(
         self, request: HttpRequest, rows: QuerySet[Row], verb: str, warning: str, template: str = "confirm"
     ) -> HttpResponse | None:
-        """The page that asks first, or None once it has been answered."""
+        """The confirmation page, or None if this request is its answer."""
         if request.POST.get("post"):
             return None
         title = f"{verb} {self._naming(list(rows))}?"
@@ -96,7 +118,7 @@ class Acting(Pages[Row]):
         return "delete_selected" in (self.actions or ())
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        """The action, for one row. Django's own page would read and list all that goes with it."""
+        """Uses `delete_selected`, because Django's own page would load and list every dependent row."""
         rows = self.get_queryset(request).filter(pk=as_id(object_id))
         if not (self.has_delete_permission(request) and rows):
             return super().delete_view(request, object_id, extra_context)

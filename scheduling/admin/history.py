@@ -1,4 +1,4 @@
-"""What came of schedules. None of it can be edited."""
+"""What schedules leave behind: runs, results, events, revisions, notifications and spend. All read-only."""
 
 from datetime import datetime
 from typing import Any
@@ -6,20 +6,20 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.urls import reverse
 
-from scheduling.actions import results, runs, search
-from scheduling.models import Event, Result, Revision, Run, Schedule, Spend
+from scheduling.actions import runs, search
+from scheduling.actions.results import set_read
+from scheduling.models import Event, Notification, Result, Revision, Run, Schedule, Spend
 from scheduling.models.run import UNSUCCESSFUL
-from sessions_app.models import Agent, Session, User
+from scheduling.panel.charts import seconds_of
+from sessions_app.models import Agent, User
 
 from . import columns
-from .acting import Acting
+from .acting import Acting, action, by_id
 from .filters import by
 from .pages import Pages, Row
 from .site import site
 
-OF_SCHEDULE = by("schedule", Schedule)
 LONG_IN_SCHEDULE = ["schedule__prompt"]
 
 
@@ -46,7 +46,7 @@ class RunStatus(admin.SimpleListFilter):
         if status in {Run.Status.QUEUED, Run.Status.RETRYING, Run.Status.RUNNING}:
             queryset = queryset.filter(pk__in=Run.objects.live().values("pk"))
         elif status and status != Run.Status.SUCCEEDED:
-            queryset = queryset.filter(UNSUCCESSFUL)  # Which has an index.
+            queryset = queryset.filter(UNSUCCESSFUL)  # Lets the partial index serve.
         return queryset.filter(status=status) if status else queryset
 
 
@@ -56,7 +56,7 @@ class Runs(OfSchedules[Run], Acting[Run]):
         *("id", columns.link("schedule"), "number", columns.link("owner"), columns.status(), "trigger"),
         *(columns.moment("due_at"), "took", "tokens", columns.excerpt("reason")),
     ]
-    list_filter = [RunStatus, OF_SCHEDULE, by("session", Session)]
+    list_filter = [RunStatus, by("schedule"), by("session")]
     list_select_related = ["schedule", "owner", "revision"]
     unlisted = ["past_attempts", *LONG_IN_SCHEDULE]
     actions = ["retry", "cancel"]
@@ -70,16 +70,14 @@ class Runs(OfSchedules[Run], Acting[Run]):
         ("Usage", {"fields": ["input_tokens", "output_tokens", "cost"]}),
         ("As it was sent", {"fields": ["message_id", "revision", "settings"]}),
     ]
+    explained_by = "reason"
+    panel_key = "pk"
+
+    retry = action("Retry", "Retried", by_id(runs.retry))
+    cancel = action("Cancel", "Cancelled", by_id(runs.cancel))
 
     def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
         return ("-number",) if request.GET.get("schedule") or request.GET.get("q") else ("-id",)
-
-    def panel_address(self, row: Run) -> str:
-        return reverse("panel:run", args=[row.pk])
-
-    @admin.display(description="status")
-    def state(self, row: Run) -> str | None:
-        return columns.explained(row.status, row.reason)
 
     def prompt(self, row: Run) -> str:
         return row.definition.prompt
@@ -92,9 +90,8 @@ class Runs(OfSchedules[Run], Acting[Run]):
         return columns.explained("late", when or "") if row.late else when
 
     def took(self, row: Run) -> str | None:
-        if not (row.started_at and row.finished_at):
-            return None
-        return f"{(row.finished_at - row.started_at).total_seconds():,.1f}\N{NO-BREAK SPACE}s"
+        seconds = seconds_of(row)
+        return None if seconds is None else f"{seconds:,.1f}\N{NO-BREAK SPACE}s"
 
     def tokens(self, row: Run) -> str | None:
         return None if row.input_tokens is None else f"{row.input_tokens + (row.output_tokens or 0):,}"
@@ -115,14 +112,6 @@ class Runs(OfSchedules[Run], Acting[Run]):
     def buttons(self, row: Run) -> dict[str, bool]:
         return {"retry": row.status in Run.RETRYABLE, "cancel": row.is_live}
 
-    @admin.action(description="Retry")
-    def retry(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
-        self.apply(request, rows, "Retried", lambda actor, row: runs.retry(actor, row.pk))
-
-    @admin.action(description="Cancel")
-    def cancel(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
-        self.apply(request, rows, "Cancelled", lambda actor, row: runs.cancel(actor, row.pk))
-
 
 @admin.register(Result, site=site)
 class Results(Acting[Result]):
@@ -130,20 +119,20 @@ class Results(Acting[Result]):
         *("id", columns.link("schedule"), columns.link("owner"), columns.status()),
         *(columns.excerpt("summary"), "seen", columns.moment("timestamp", "time")),
     ]
-    list_filter = ["success", "read", by("owner", User, offered=True), OF_SCHEDULE, by("run", Run)]
+    list_filter = ["success", "read", by("owner"), by("schedule"), by("run")]
     list_select_related = ["schedule", "owner"]
     unlisted = ["text", "error", *LONG_IN_SCHEDULE]
     search_fields = ["text", "error", "schedule__name"]
     search_help_text = "Words of the reply, the error or the schedule's name."
     actions = ["mark_read", "mark_unread"]
     fields = ["state", "schedule", "run", "owner", "timestamp", "seen", "text"]
+    explained_by = "error"
+
+    mark_read = action("Mark read", "Marked read", lambda actor, row: set_read(actor, [row.pk], True))
+    mark_unread = action("Mark unread", "Marked unread", lambda actor, row: set_read(actor, [row.pk], False))
 
     def search(self, request: HttpRequest, rows: QuerySet[Result], text: str) -> QuerySet[Result]:
         return search.results(rows, text)
-
-    @admin.display(description="status")
-    def state(self, row: Result) -> str | None:
-        return columns.explained(row.status, row.error)
 
     @admin.display(description="read")
     def seen(self, row: Result) -> str:
@@ -151,16 +140,6 @@ class Results(Acting[Result]):
 
     def buttons(self, row: Result) -> dict[str, bool]:
         return {"mark_read": not row.read, "mark_unread": row.read}
-
-    @admin.action(description="Mark read")
-    def mark_read(self, request: HttpRequest, rows: QuerySet[Result]) -> None:
-        self.apply(request, rows, "Marked read", lambda actor, row: results.set_read(actor, [row.pk], True))
-
-    @admin.action(description="Mark unread")
-    def mark_unread(self, request: HttpRequest, rows: QuerySet[Result]) -> None:
-        self.apply(
-            request, rows, "Marked unread", lambda actor, row: results.set_read(actor, [row.pk], False)
-        )
 
 
 @admin.register(Event, site=site)
@@ -173,7 +152,7 @@ class Events(OfSchedules[Event]):
         "what",
         columns.moment("created_at", "time"),
     ]
-    list_filter = ["kind", OF_SCHEDULE]
+    list_filter = ["kind", by("schedule")]
     fields = ["schedule", "revision", "kind", "actor", "created_at", "detail", "changed"]
 
     @admin.display(description="detail")
@@ -191,7 +170,7 @@ class Revisions(OfSchedules[Revision]):
         *("id", columns.link("schedule"), "version", columns.status(), "author", "approved_by"),
         columns.moment("created_at", "time"),
     ]
-    list_filter = [OF_SCHEDULE]
+    list_filter = [by("schedule")]
     unlisted = ["stored", *LONG_IN_SCHEDULE]
     fields = [
         "schedule",
@@ -209,10 +188,26 @@ class Revisions(OfSchedules[Revision]):
         return columns.definition(row.definition, Agent.objects.filter(pk=row.definition.agent or 0).first())
 
 
+@admin.register(Notification, site=site)
+class Notifications(OfSchedules[Notification]):
+    list_display = [
+        *("id", columns.link("schedule"), columns.link("channel"), "kind", columns.status(), "attempts"),
+        *(columns.excerpt("error"), columns.moment("created_at")),
+    ]
+    list_filter = ["status", "kind", by("channel"), by("schedule")]
+    list_select_related = ["schedule", "channel"]
+    unlisted = ["body", *LONG_IN_SCHEDULE]
+    fields = [
+        *("state", "schedule", "run_number", "channel", "kind", "title", "body"),
+        *("attempts", "created_at", "next_attempt_at", "sent_at"),
+    ]
+    explained_by = "error"
+
+
 @admin.register(Spend, site=site)
 class Spending(OfSchedules[Spend]):
     list_display = ["day", columns.link("schedule"), columns.link("owner"), "calls", "tokens", "cost"]
-    list_filter = [by("owner", User, offered=True), OF_SCHEDULE]
+    list_filter = [by("owner"), by("schedule")]
     list_select_related = ["schedule", "owner"]
     fields = ["day", "schedule", "owner", "calls", "unpriced_calls", "tokens", "cost"]
 

@@ -1,4 +1,4 @@
-"""What the server itself has done: notifications, heartbeats, sign-ins, and administrators' changes."""
+"""What the server itself has done: heartbeats, sign-ins and administrators' changes."""
 
 from typing import Any
 
@@ -6,36 +6,14 @@ from axes.models import AccessAttempt, AccessLog
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.db.models import Exists, OuterRef, QuerySet
-from django.http import HttpRequest
 
-from scheduling.models import Channel, Notification, Process
-from sessions_app.models import User
+from scheduling.models import Process
 
 from . import columns
-from .acting import Acting
+from .acting import Acting, action
 from .filters import by
-from .history import LONG_IN_SCHEDULE, OF_SCHEDULE, OfSchedules
 from .pages import Pages
 from .site import site
-
-
-@admin.register(Notification, site=site)
-class Notifications(OfSchedules[Notification]):
-    list_display = [
-        *("id", columns.link("schedule"), columns.link("channel"), "kind", columns.status(), "attempts"),
-        *(columns.excerpt("error"), columns.moment("created_at")),
-    ]
-    list_filter = ["status", "kind", by("channel", Channel, offered=True), OF_SCHEDULE]
-    list_select_related = ["schedule", "channel"]
-    unlisted = ["body", *LONG_IN_SCHEDULE]
-    fields = [
-        *("state", "schedule", "run_number", "channel", "kind", "title", "body"),
-        *("attempts", "created_at", "next_attempt_at", "sent_at"),
-    ]
-
-    @admin.display(description="status")
-    def state(self, row: Notification) -> str:
-        return columns.explained(row.status, row.error)
 
 
 @admin.register(Process, site=site)
@@ -62,7 +40,7 @@ class Processes(Pages[Process]):
 
 @admin.register(AccessAttempt, site=site)
 class FailedSignIns(Acting[AccessAttempt]):
-    """Without the forms as they were posted, which django-axes also keeps."""
+    """django-axes also stores what was posted. That is not shown."""
 
     list_display = [
         "username",
@@ -74,12 +52,7 @@ class FailedSignIns(Acting[AccessAttempt]):
     actions = ["unlock"]
     fields = ["username", "ip_address", "failures_since_start", "attempt_time", "user_agent"]
 
-    def owner_of(self, row: AccessAttempt) -> None:
-        return None
-
-    @admin.action(description="Unlock")
-    def unlock(self, request: HttpRequest, rows: QuerySet[AccessAttempt]) -> None:
-        self.apply(request, rows, "Unlocked", lambda _, row: rows.filter(pk=row.pk).delete())
+    unlock = action("Unlock", "Unlocked", lambda _, row: AccessAttempt.objects.filter(pk=row.pk).delete())
 
 
 @admin.register(AccessLog, site=site)
@@ -95,7 +68,7 @@ class SignIns(Pages[AccessLog]):
 @admin.register(LogEntry, site=site)
 class Changes(Pages[LogEntry]):
     list_display = ["id", "user", "kind", "object_repr", "what", columns.moment("action_time", "time")]
-    list_filter = [by("user", User, offered=True)]
+    list_filter = [by("user")]
     list_select_related = ["user", "content_type"]
     search_fields = ["object_repr"]
     fields = ["user", "kind", "object_repr", "what", "action_time"]

@@ -1,4 +1,4 @@
-"""What the pages of every model share: read-only unless they say otherwise, and quick."""
+"""What the pages of every model share: read-only by default, and quick on large tables."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
@@ -8,11 +8,12 @@ from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.text import capfirst
 
 from sessions_app.text import UNSTORABLE, storable
 
-from .columns import address
+from .columns import address, explained
 from .site import administrator
 
 Row = TypeVar("Row", bound=Model)
@@ -33,6 +34,10 @@ class Pages(admin.ModelAdmin[Row]):
     unlisted: ClassVar[Sequence[str]] = []
     # The lists that a row's page links to, each with the filter that narrows it to that row.
     related: ClassVar[dict[type[Model], str]] = {}
+    # The column that says why a row has its status, for `state`.
+    explained_by: ClassVar[str]
+    # The column in the address of a row's page in the panel, if it has one.
+    panel_key: ClassVar[str] = ""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -52,7 +57,7 @@ class Pages(admin.ModelAdmin[Row]):
         return (rows if isinstance(joined, bool) else rows.select_related(*joined)).defer(*self.unlisted)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Only the filters on offer. Django allows any column, which would let a digest be spelled out."""
+        """Only `list_filter`. Django allows any column, so a token's hash could be guessed bit by bit."""
         offered = (getattr(each, "parameter_name", f"{each}__exact") for each in self.list_filter)
         return lookup in offered and not UNSTORABLE.search(value)
 
@@ -65,9 +70,9 @@ class Pages(admin.ModelAdmin[Row]):
     def search(self, request: HttpRequest, rows: QuerySet[Row], text: str) -> QuerySet[Row]:
         return super().get_search_results(request, rows, text)[0]
 
-    def panel_address(self, row: Row) -> str:
-        """Where the row's owner sees it in the panel."""
-        return ""
+    @admin.display(description="status")
+    def state(self, row: Any) -> str | None:
+        return explained(row.status, getattr(row, self.explained_by))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = capfirst(self.opts.verbose_name_plural)
@@ -85,8 +90,9 @@ class Pages(admin.ModelAdmin[Row]):
             capfirst(model._meta.verbose_name_plural): f"{address(model, 'changelist')}?{name}={row.pk}"
             for model, name in self.related.items()
         }
-        if getattr(row, "owner_id", None) == administrator(request).pk and (url := self.panel_address(row)):
-            links["Open in the panel"] = url
+        if self.panel_key and getattr(row, "owner_id", None) == administrator(request).pk:
+            key = getattr(row, self.panel_key)
+            links["Open in the panel"] = reverse(f"panel:{self.opts.model_name}", args=[key])
         return links
 
 
@@ -112,5 +118,5 @@ class Listing(ChangeList):
         self.show_admin_actions = bool(ids)
 
     def get_ordering_field(self, field_name: Any) -> Any:
-        """Django leaves out the other columns' links, but would still sort by them when the address asks."""
+        """`sortable_by` only hides the other columns' links: Django would still obey `?o=`."""
         return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None

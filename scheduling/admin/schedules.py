@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.utils import timezone
 
 from scheduling.actions import runs, search
@@ -19,11 +19,11 @@ from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.schedule import ScheduleForm, initial_of
 from sessions_app.access import as_id
 from sessions_app.errors import Conflict
-from sessions_app.models import Agent, Session, User
+from sessions_app.models import User
 from sessions_app.text import storable
 
 from . import columns
-from .acting import Acting, acting_for
+from .acting import Acting, Action, acting_for, action, by_name
 from .filters import by
 from .site import administrator, site
 
@@ -43,16 +43,30 @@ class Due(admin.SimpleListFilter):
         return queryset.filter(next_run_at__lte=timezone.now() + within) if within else queryset
 
 
+def decision(label: str, done: str, verb: Callable[..., object], warning: str) -> Action:
+    """An action that shows each proposal first, and decides on the version that it showed."""
+
+    @admin.action(description=label)
+    def decide(self: Acting[Schedule], request: HttpRequest, rows: Rows) -> HttpResponse | None:
+        shown = rows.select_related("owner", "agent", "revision", "proposal")
+        if page := self.confirm(request, shown, label, warning, "approve"):
+            return page
+        read = dict(pair.partition(":")[::2] for pair in request.POST.get("versions", "").split())
+        self.apply(
+            request, rows, done, lambda actor, row: verb(actor, row.name, as_id(read.get(str(row.pk))))
+        )
+        return None
+
+    return decide
+
+
 @admin.register(Schedule, site=site)
 class Schedules(Acting[Schedule]):
     list_display = [
         *("name", columns.link("owner"), columns.status(), columns.excerpt("description", "timing")),
         *(columns.link("agent"), columns.moment("next_run_at"), columns.status("last_result"), "run_count"),
     ]
-    list_filter = [
-        *("status", Due, "halted", "kind", "origin", by("owner", User, offered=True)),
-        *(by("agent", Agent, offered=True), by("session", Session)),
-    ]
+    list_filter = ["status", Due, "halted", "kind", "origin", by("owner"), by("agent"), by("session")]
     list_select_related = ["owner", "agent", "revision"]
     unlisted = ["prompt"]
     search_fields = ["name", "title", "prompt"]
@@ -63,6 +77,30 @@ class Schedules(Acting[Schedule]):
         *("owner", "state", "settings", "revision", "proposal", "next_run_at", "last_run_at"),
         *("run_count", "session", "origin", "uid"),
     ]
+    explained_by = "status_reason"
+    panel_key = "name"
+
+    pause = action("Pause", "Paused", by_name(lifecycle.pause))
+    resume = action("Resume", "Resumed", by_name(lifecycle.resume))
+    run_now = action("Run now", "Queued a run", by_name(runs.run_now))
+    approve = decision(
+        "Approve", "Approved", proposals.approve, "What you approve runs unattended, as its owner."
+    )
+    reject = decision(
+        "Reject",
+        "Rejected",
+        proposals.reject,
+        "A new schedule is cancelled, and can never run. Any other stays as it is.",
+    )
+    cancel = action(
+        "Cancel", "Cancelled", by_name(lifecycle.cancel), "No more slots fall due. The history stays."
+    )
+    delete_selected = action(
+        "Delete",
+        "Deleted",
+        by_name(lifecycle.delete),
+        "A schedule's runs, results and change log go with it, for good. Its session stays.",
+    )
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
@@ -77,9 +115,6 @@ class Schedules(Acting[Schedule]):
     def search(self, request: HttpRequest, rows: Rows, text: str) -> Rows:
         return search.schedules(rows, text)
 
-    def panel_address(self, row: Schedule) -> str:
-        return reverse("panel:schedule", args=[row.name])
-
     def links(self, request: HttpRequest, row: Schedule) -> dict[Any, str]:
         return {"Edit": columns.address(row, "edit", row.pk), **super().links(request, row)}
 
@@ -92,13 +127,13 @@ class Schedules(Acting[Schedule]):
         if (owner := User.objects.filter(username__iexact=name).first()) is None:
             self.message_user(request, f"There is no user called “{name}”.", "error")
             return redirect(request.path)
-        return self._define(request, owner, None)
+        return self._form_page(request, owner, None)
 
     def edit_view(self, request: HttpRequest, pk: str) -> HttpResponse:
         stored = get_object_or_404(Schedule, pk=as_id(pk))
-        return self._define(request, stored.owner, stored)
+        return self._form_page(request, stored.owner, stored)
 
-    def _define(self, request: HttpRequest, owner: User, stored: Schedule | None) -> HttpResponse:
+    def _form_page(self, request: HttpRequest, owner: User, stored: Schedule | None) -> HttpResponse:
         """With the panel's form, as its owner would see it."""
         actor = acting_for(request, owner)
         form = ScheduleForm(actor, posted(request), initial_of(stored) if stored else {}, stored)
@@ -116,10 +151,6 @@ class Schedules(Acting[Schedule]):
         title = f"Edit “{stored}”" if stored else f"Add a schedule for {owner}"
         return self.page(request, "schedule_form", title=title, form=form, owner=owner)
 
-    @admin.display(description="status")
-    def state(self, row: Schedule) -> str | None:
-        return columns.explained(row.status, row.status_reason)
-
     @admin.display(description="definition")
     def settings(self, row: Schedule) -> str:
         return columns.definition(row.definition, row.agent)
@@ -134,58 +165,3 @@ class Schedules(Acting[Schedule]):
             "cancel": row.is_live,
             "delete_selected": True,
         }
-
-    @admin.action(description="Pause")
-    def pause(self, request: HttpRequest, rows: Rows) -> None:
-        self.apply(request, rows, "Paused", lambda actor, row: lifecycle.pause(actor, row.name))
-
-    @admin.action(description="Resume")
-    def resume(self, request: HttpRequest, rows: Rows) -> None:
-        self.apply(request, rows, "Resumed", lambda actor, row: lifecycle.resume(actor, row.name))
-
-    @admin.action(description="Run now")
-    def run_now(self, request: HttpRequest, rows: Rows) -> None:
-        self.apply(request, rows, "Queued a run", lambda actor, row: runs.run_now(actor, row.name))
-
-    @admin.action(description="Approve")
-    def approve(self, request: HttpRequest, rows: Rows) -> HttpResponse | None:
-        warning = "What you approve runs unattended, as its owner."
-        return self._decide(request, rows, ("Approve", "Approved"), warning, proposals.approve)
-
-    @admin.action(description="Reject")
-    def reject(self, request: HttpRequest, rows: Rows) -> HttpResponse | None:
-        warning = "A new schedule is cancelled, and can never run. Any other stays as it is."
-        return self._decide(request, rows, ("Reject", "Rejected"), warning, proposals.reject)
-
-    def _decide(
-        self,
-        request: HttpRequest,
-        rows: Rows,
-        words: tuple[str, str],
-        warning: str,
-        verb: Callable[..., object],
-    ) -> HttpResponse | None:
-        """On the versions that the page showed."""
-        shown = rows.select_related("owner", "agent", "revision", "proposal")
-        if page := self.confirm(request, shown, words[0], warning, "approve"):
-            return page
-        read = dict(pair.partition(":")[::2] for pair in request.POST.get("versions", "").split())
-        self.apply(
-            request, rows, words[1], lambda actor, row: verb(actor, row.name, as_id(read.get(str(row.pk))))
-        )
-        return None
-
-    @admin.action(description="Cancel")
-    def cancel(self, request: HttpRequest, rows: Rows) -> HttpResponse | None:
-        if page := self.confirm(request, rows, "Cancel", "No more slots fall due. The history stays."):
-            return page
-        self.apply(request, rows, "Cancelled", lambda actor, row: lifecycle.cancel(actor, row.name))
-        return None
-
-    @admin.action(description="Delete")
-    def delete_selected(self, request: HttpRequest, rows: Rows) -> HttpResponse | None:
-        warning = "A schedule's runs, results and change log go with it, for good. Its session stays."
-        if page := self.confirm(request, rows, "Delete", warning):
-            return page
-        self.apply(request, rows, "Deleted", lambda actor, row: lifecycle.delete(actor, row.name))
-        return None

@@ -1,15 +1,14 @@
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.db.models.functions import Left
-from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
+from django.http import HttpRequest
 
 from scheduling.actions.sessions import delete_session
 from scheduling.models import Run, Schedule
-from sessions_app.models import Agent, Message, Session, User
+from sessions_app.models import Message, Session
 
 from . import columns
-from .acting import Acting
+from .acting import Acting, action, by_id
 from .filters import by
 from .pages import Pages
 from .site import site
@@ -23,7 +22,7 @@ class Sessions(Acting[Session]):
         *("id", columns.excerpt("title"), columns.link("owner"), columns.link("agent")),
         *("external_id", columns.moment("created_at")),
     ]
-    list_filter = [by("owner", User, offered=True), by("agent", Agent, offered=True)]
+    list_filter = [by("owner"), by("agent")]
     list_select_related = ["owner", "agent"]
     unlisted = ["briefing"]
     search_fields = ["title", "external_id"]
@@ -31,20 +30,15 @@ class Sessions(Acting[Session]):
     actions = ["delete_selected"]
     related = dict.fromkeys([Message, Run, Schedule], "session")
     fields = ["title", "owner", "agent", "external_id", "workspace", "briefing", "created_at"]
+    panel_key = "pk"
 
-    def panel_address(self, row: Session) -> str:
-        return reverse("panel:session", args=[row.pk])
-
-    @admin.action(description="Delete")
-    def delete_selected(self, request: HttpRequest, rows: QuerySet[Session]) -> HttpResponse | None:
-        warning = (
-            "A session's messages and the tokens scoped to it go with it, for good. "
-            "Its schedules are cancelled, and their results stay."
-        )
-        if page := self.confirm(request, rows, "Delete", warning):
-            return page
-        self.apply(request, rows, "Deleted", lambda actor, row: delete_session(actor, row.pk))
-        return None
+    delete_selected = action(
+        "Delete",
+        "Deleted",
+        by_id(delete_session),
+        "A session's messages and the tokens scoped to it go with it, for good. "
+        "Its schedules are cancelled, and their results stay.",
+    )
 
 
 @admin.register(Message, site=site)
@@ -53,7 +47,7 @@ class Messages(Pages[Message]):
         *("id", columns.link("session"), "role", columns.excerpt("opening", "text")),
         columns.moment("created_at", "time"),
     ]
-    list_filter = ["role", by("session", Session)]
+    list_filter = ["role", by("session")]
     list_select_related = ["session"]
     unlisted = ["text", "call", "session__briefing"]
     search_fields = ["text", "key__exact"]

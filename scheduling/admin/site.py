@@ -33,7 +33,7 @@ class Site(admin.AdminSite):
         return request.user.is_active and request.user.is_superuser
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """There is one way in: the panel's, which is throttled."""
+        """Everyone signs in through the panel, which throttles attempts."""
         if not request.user.is_authenticated:
             return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
         if not self.has_permission(request):

@@ -14,11 +14,11 @@ from sessions_app.errors import Conflict
 from sessions_app.models import Session, Token, User
 
 from . import columns
-from .acting import Acting, acting_for
+from .acting import Acting, acting_for, action, by_id
 from .filters import by
 from .site import site
 
-THEIR_OWN = ["timezone", "default_agent", "notify", "last_login", "date_joined"]
+READ_ONLY = ["timezone", "default_agent", "notify", "last_login", "date_joined"]
 
 
 class UserForm(forms.ModelForm[User]):
@@ -47,6 +47,8 @@ class Users(Acting[User]):
     actions = ["sign_in_link", "disable", "enable"]
     related = {**dict.fromkeys([Schedule, Result, Session, Spend], "owner"), Token: "user"}
 
+    enable = action("Enable", "Enabled", lambda _, row: User.objects.filter(pk=row.pk).update(is_active=True))
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
 
@@ -54,11 +56,11 @@ class Users(Acting[User]):
         return True
 
     def get_fields(self, request: HttpRequest, obj: User | None = None) -> list[Any]:
-        return ["username", "is_superuser", *(["is_active", *THEIR_OWN] if obj else [])]
+        return ["username", "is_superuser", *(["is_active", *READ_ONLY] if obj else [])]
 
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
         """Nobody locks themselves out, so there is always an administrator."""
-        return [*THEIR_OWN, "is_superuser", "is_active"] if obj == request.user else THEIR_OWN
+        return [*READ_ONLY, "is_superuser", "is_active"] if obj == request.user else READ_ONLY
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff = obj.is_superuser
@@ -107,10 +109,6 @@ class Users(Acting[User]):
         self.apply(request, rows, "Disabled", disable_another)
         return None
 
-    @admin.action(description="Enable")
-    def enable(self, request: HttpRequest, rows: QuerySet[User]) -> None:
-        self.apply(request, rows, "Enabled", lambda _, user: rows.filter(pk=user.pk).update(is_active=True))
-
     def _links_page(self, request: HttpRequest, invited: list[User]) -> HttpResponse:
         """A page, because a message would keep the link in a cookie."""
         links = {user: users.sign_in_link(user) for user in invited}
@@ -120,12 +118,16 @@ class Users(Acting[User]):
 @admin.register(Token, site=site)
 class Tokens(Acting[Token]):
     list_display = ["prefix", "name", columns.link("user"), "scope", columns.moment("created_at")]
-    list_filter = [by("user", User, offered=True)]
+    list_filter = [by("user")]
     list_select_related = ["user", "agent", "session"]
     search_fields = ["name", "prefix", "user__username"]
     search_help_text = "Its name, its prefix or its user."
     actions = ["delete_selected"]
     fields = ["prefix", "name", "user", "scope", "agent", "session", "created_at"]
+
+    delete_selected = action(
+        "Revoke", "Revoked", by_id(tokens.revoke), "Whatever uses a revoked token is refused at once."
+    )
 
     def owner_of(self, row: Token) -> User:
         return row.user
@@ -135,10 +137,3 @@ class Tokens(Acting[Token]):
         scope = f"Only {only}" if only else "All of its user's"
         scope += ", for an agent" * row.for_agent
         return scope + ", and manages agents" * row.is_admin + ", with approval" * row.require_approval
-
-    @admin.action(description="Revoke")
-    def delete_selected(self, request: HttpRequest, rows: QuerySet[Token]) -> HttpResponse | None:
-        if page := self.confirm(request, rows, "Revoke", "Whatever uses a revoked token is refused at once."):
-            return page
-        self.apply(request, rows, "Revoked", lambda actor, row: tokens.revoke(actor, row.pk))
-        return None

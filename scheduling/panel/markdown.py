@@ -10,6 +10,8 @@ from markdown_it.token import Token
 
 from sessions_app.agents.protocol import NO_REPLY
 
+# The inbox and the chat cut a longer text here, with a link to the whole on its run's page.
+EXCERPT = 12_000
 # Beyond this, text is shown as it is: parsing it would hold up the page.
 LONGEST = 50_000
 SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -53,17 +55,17 @@ def _parser() -> MarkdownIt:
     parser = Parser("js-default", {"breaks": True, "linkify": True, "maxNesting": 20}).disable("image")
     assert parser.linkify is not None
     parser.linkify.set({"fuzzy_link": False})
-    parser.core.ruler.push("fit_the_page", _fit)
+    parser.core.ruler.push("restyle", _restyle_all)
     return parser
 
 
-def _fit(state: StateCore) -> None:
+def _restyle_all(state: StateCore) -> None:
     for block in state.tokens:
         for token in [block, *(block.children or [])]:
-            _fit_token(token)
+            _restyle(token)
 
 
-def _fit_token(token: Token) -> None:
+def _restyle(token: Token) -> None:
     if token.type == "link_open":
         token.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
     elif token.type in {"heading_open", "heading_close"}:

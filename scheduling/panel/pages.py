@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
@@ -52,16 +51,16 @@ def action(view: View) -> View:
             return view(request, actor, **parts)
         except (Invalid, Conflict, Stale) as refusal:
             messages.error(request, cause(refusal))
-            return _go(request, request.headers.get("Referer", ""))
+            return _redirect(request, request.headers.get("Referer", ""))
 
     return page(require_POST(pressed))
 
 
-def done(request: HttpRequest, news: str = "", *, to: str = "", tags: str = "") -> HttpResponse:
-    """Say what was done, and go on: to `to`, else where the form asked, else back."""
-    if news:
-        messages.success(request, news, extra_tags=tags)
-    return _go(request, to or request.POST.get("next") or request.headers.get("Referer", ""))
+def done(request: HttpRequest, message: str = "", *, to: str = "", tags: str = "") -> HttpResponse:
+    """Show the message, and redirect: to `to`, else to the form's `next`, else back."""
+    if message:
+        messages.success(request, message, extra_tags=tags)
+    return _redirect(request, to or request.POST.get("next") or request.headers.get("Referer", ""))
 
 
 def cause(refusal: Refusal) -> str:
@@ -71,10 +70,9 @@ def cause(refusal: Refusal) -> str:
 
 def address(name: str, /, *parts: object, **query: object) -> str:
     """The URL of a page of the panel, with those of the parameters that have a value."""
-    given = urlencode({key: value for key, value in query.items() if value})
-    return reverse(f"panel:{name}", args=parts) + (f"?{given}" if given else "")
+    return reverse(f"panel:{name}", args=parts, query={key: value for key, value in query.items() if value})
 
 
-def _go(request: HttpRequest, url: str) -> HttpResponse:
+def _redirect(request: HttpRequest, url: str) -> HttpResponse:
     is_ours = url.startswith(("/", "http")) and url_has_allowed_host_and_scheme(url, request.get_host())
     return HttpResponseRedirect(url if is_ours else address("home"))

@@ -12,7 +12,7 @@ from sessions_app.access import Actor
 @dataclass
 class Thread:
     group: Group
-    # Marks this thread alone.
+    # The part of the digest's cursor that marks only this thread read.
     cursor: str = ""
     # The newest run that was made in place of the one that went wrong.
     retry: Run | None = None
@@ -67,7 +67,7 @@ def threads_of(actor: Actor, digest: Digest) -> list[Thread]:
 
 
 def quiet_thread(actor: Actor, pk: int) -> Thread | None:
-    """A schedule that is not in the digest, with its last result: what is open stays open once it is read."""
+    """For a schedule with nothing unread, so that its thread stays open after it is marked read."""
     schedule = visible.schedules(actor).select_related("agent", "revision").filter(pk=pk).first()
     if schedule is None:
         return None

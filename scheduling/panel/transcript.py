@@ -1,4 +1,4 @@
-"""A stretch of a session, turn by turn, each with the run that it belongs to."""
+"""Part of a session, turn by turn, each with the run that it belongs to."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from sessions_app import access
 from sessions_app.access import Actor, as_id
 from sessions_app.models import Message, Session
 
-from .excerpts import EXCERPT
+from .markdown import EXCERPT
 
 MESSAGES = 60
 # An open page keeps what it has shown while more arrives, up to this many.
@@ -34,8 +34,8 @@ class Transcript:
     has_earlier: bool
 
     @property
-    def essence(self) -> list[object]:
-        """Changes whenever what is shown does."""
+    def state(self) -> list[object]:
+        """For the page's stamp: it changes whenever the transcript does."""
         runs = [turn.run for turn in self.turns if turn.run]
         return [
             [(run.pk, run.status, run.reason, run.cancel_requested, vars(run)["is_retried"]) for run in runs],
@@ -68,7 +68,7 @@ def transcript_of(actor: Actor, session: Session, before: str = "", since: str =
 
 
 def _turns(messages: Sequence[Message], runs: Mapping[int, Run]) -> list[ShownTurn]:
-    """A command such as /schedule has no run, and borrows the place of the turn before it."""
+    """A command such as /schedule has no run. It carries the previous turn's number, but is shown apart."""
     turns: list[ShownTurn] = []
     for message in messages:
         run, is_prompt = runs.get(message.turn), message.role == Message.Role.USER

@@ -30,7 +30,7 @@ def note(request: HttpRequest, result_ids: list[int], event_ids: list[int]) -> N
 
 
 def restore(request: HttpRequest, actor: Actor) -> str:
-    """Returns the address at which it was marked; none if there is nothing to take back."""
+    """Returns the address of the page where they were marked, or "" if there is nothing to undo."""
     if not (marked := request.session.pop(KEY, None)):
         return ""
     results.set_read(actor, marked["results"], read=False)

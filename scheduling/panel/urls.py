@@ -1,22 +1,9 @@
-"""Anything can be a name, so no fixed word stands where a name does."""
+"""A schedule may be called "new", so fixed paths such as /new stay out of /schedules/<name>."""
 
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from .views import (
-    account,
-    agents,
-    channels,
-    inbox,
-    results,
-    runs,
-    schedule,
-    schedule_form,
-    schedules,
-    sessions,
-    sign_in,
-    status,
-)
+from .views import account, agents, channels, inbox, runs, schedule_form, schedules, sessions, sign_in, status
 
 app_name = "panel"
 urlpatterns = [
@@ -29,23 +16,23 @@ urlpatterns = [
     path("pulse", inbox.pulse, name="pulse"),
     path("inbox/read", inbox.mark_read, name="mark-read"),
     path("inbox/undo", inbox.undo_mark, name="undo"),
-    path("results", results.browse, name="results"),
-    path("results/<pk>/read", results.set_read, name="set-read"),
+    path("results", inbox.all_results, name="results"),
+    path("results/<pk>/read", inbox.set_read, name="set-read"),
     # Schedules and their runs
     path("new", schedule_form.new, name="new-schedule"),
     path("new/preview", schedule_form.preview_timing, name="preview"),
     path("bulk", schedules.bulk, name="bulk"),
     path("schedules", schedules.browse, name="schedules"),
-    path("schedules/<name>", schedule.detail, name="schedule"),
-    path("schedules/<name>/changes", schedule.detail, {"tab": "changes"}, name="changes"),
-    path("schedules/<name>/notifications", schedule.detail, {"tab": "notifications"}, name="notifications"),
+    path("schedules/<name>", schedules.detail, name="schedule"),
+    path("schedules/<name>/changes", schedules.detail, {"tab": "changes"}, name="changes"),
+    path("schedules/<name>/notifications", schedules.detail, {"tab": "notifications"}, name="notifications"),
     path("schedules/<name>/edit", schedule_form.edit, name="edit-schedule"),
     path("schedules/<name>/preview", schedule_form.preview_timing, name="preview-edit"),
-    path("schedules/<name>/approve", schedule.approve, name="approve"),
-    path("schedules/<name>/reject", schedule.reject, name="reject"),
-    path("schedules/<name>/rollback", schedule.rollback, name="rollback"),
+    path("schedules/<name>/approve", schedules.approve, name="approve"),
+    path("schedules/<name>/reject", schedules.reject, name="reject"),
+    path("schedules/<name>/rollback", schedules.rollback, name="rollback"),
     *(
-        path(f"schedules/<name>/{verb}", schedule.act, {"verb": verb}, name=f"{verb}-schedule")
+        path(f"schedules/<name>/{verb}", schedules.act, {"verb": verb}, name=f"{verb}-schedule")
         for verb in schedules.VERBS
     ),
     path("runs/<pk>", runs.detail, name="run"),

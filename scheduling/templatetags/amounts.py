@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from scheduling.models import Run
-from scheduling.panel.history import seconds_of, tokens_of
+from scheduling.panel.charts import seconds_of, tokens_of
 from scheduling.spend_report import Amount, Totals
 
 register = template.Library()

@@ -5,7 +5,6 @@ from typing import Any
 from unicodedata import category
 
 from django import template
-from django.contrib.messages import get_messages
 from django.forms import BoundField
 from django.template import RequestContext
 from django.utils import timezone
@@ -14,16 +13,14 @@ from django.utils.safestring import SafeString
 
 from scheduling.models import Run, Schedule
 from scheduling.panel import markdown as markup
-from scheduling.panel.excerpts import EXCERPT
-from scheduling.panel.frame import STAMP_HEADER, Frame, frame_for
 from scheduling.panel.pages import address
-from sessions_app.access import Actor
-from sessions_app.models import User
 
 register = template.Library()
 register.simple_tag(address)
+register.filter("plain", markup.to_plain)
 
-# Of schedules, runs, attempts and notifications: the icon, the tone and the word.
+# The icon, the tone and the word for each status of a schedule, run or notification, and for each `Fault`
+# or other outcome of an attempt.
 STATES = {
     "active": ("active", "good", "Active"),
     "paused": ("paused", "quiet", "Paused"),
@@ -52,30 +49,6 @@ STATES = {
     "released": ("warning", "warn", "Its worker shut down"),
     "unsent": ("skipped", "quiet", "Never sent"),
 }
-
-
-@register.simple_tag(takes_context=True)
-def the_frame(context: RequestContext) -> Frame:
-    assert isinstance(context.request.user, User)
-    if "frame" not in context:
-        # So that the title and the body share one.
-        outermost: dict[str, Any] = context.dicts[0]
-        outermost["frame"] = frame_for(Actor.person(context.request.user))
-    frame: Frame = context["frame"]
-    return frame
-
-
-@register.simple_tag(takes_context=True)
-def section(context: RequestContext) -> str:
-    """Which entry of the navigation the page belongs to."""
-    first = context.request.path.split("/")[1]
-    return {"": "inbox", "results": "inbox", "runs": "schedules", "status": "settings"}.get(first, first)
-
-
-@register.simple_tag(takes_context=True)
-def toasts(context: RequestContext) -> list[Any]:
-    """A poll leaves them for the page that the person is waiting for."""
-    return [] if STAMP_HEADER in context.request.headers else list(get_messages(context.request))
 
 
 @register.simple_tag
@@ -143,11 +116,6 @@ def markdown(text: str) -> SafeString:
     return markup.to_html(text)
 
 
-@register.filter
-def plain(line: str) -> str:
-    return markup.to_plain(line)
-
-
 @register.inclusion_tag("panel/sessions/digest.html")
 def digest_card(text: str) -> dict[str, object]:
     opening, *points = markup.with_plain_findings(text).split("\n- ")
@@ -162,7 +130,7 @@ def revealed(text: str) -> str:
 
 @register.filter
 def is_cut(excerpt: str) -> bool:
-    return len(excerpt) > EXCERPT
+    return len(excerpt) > markup.EXCERPT
 
 
 @register.filter

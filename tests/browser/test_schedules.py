@@ -18,8 +18,8 @@ def test_create_edit_pause_resume_and_cancel(page, server, audit):
     expect(page.locator("#preview li")).to_have_count(4)
     expect(page.locator("#id_when_error")).to_be_hidden()
     press(page, "Schedule")
-    standing = page.locator("#standing")
-    expect(standing).to_contain_text("Every 3 hours")
+    status = page.locator("#status")
+    expect(status).to_contain_text("Every 3 hours")
     [before] = server.api.get("/api/schedules")["schedules"]
 
     page.get_by_role("link", name="Edit").click()
@@ -31,13 +31,13 @@ def test_create_edit_pause_resume_and_cancel(page, server, audit):
     press(page, "Run now")
     expect(page.locator("a.run")).to_contain_text("All is well.")
     press(page, "Pause")
-    expect(standing).to_contain_text("Paused")
+    expect(status).to_contain_text("Paused")
     press(page, "Resume")
-    expect(standing).to_contain_text("Active")
+    expect(status).to_contain_text("Active")
     page.get_by_label("More actions").click()
     press(page, "Cancel schedule")
     page.get_by_role("dialog").get_by_role("button", name="Cancel schedule").click()
-    expect(standing).to_contain_text("Cancelled")
+    expect(status).to_contain_text("Cancelled")
 
     page.get_by_role("link", name="Changes").click()
     expect(page.locator("#changes strong")).to_have_text(

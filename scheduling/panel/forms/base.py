@@ -1,4 +1,4 @@
-"""Forms gather text; the actions judge it."""
+"""The panel's form fields, and a form that shows an action's refusal. The actions validate, not the forms."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -70,7 +70,7 @@ class Json(forms.JSONField):
 
 
 class Form(forms.Form):
-    # An action's field, or "field: part", and the form's field that shows its faults where the names differ.
+    # Which field of the form shows the errors of an action's "field" or "field: part", if the names differ.
     shown_at: ClassVar[dict[str, str]] = {}
 
     def offer(self, name: str, choices: list[tuple[str, str]]) -> None:

@@ -18,8 +18,9 @@ def agents_for(actor: Actor) -> list[Agent]:
 
 
 def agent_choices(actor: Actor, chosen: str | None = None) -> Choices:
-    offered = {agent.name: _about(agent) for agent in agents_for(actor)}
-    return list(({chosen: chosen} | offered if chosen and chosen not in offered else offered).items())
+    offered = {agent.name: _label(agent) for agent in agents_for(actor)}
+    missing = [(chosen, chosen)] if chosen and chosen not in offered else []
+    return [*missing, *offered.items()]
 
 
 def session_choices(actor: Actor, chosen: object = None) -> Choices:
@@ -33,7 +34,7 @@ def channel_choices(actor: Actor, chosen: Iterable[str] = ()) -> Choices:
     return [(name, name) for name in dict.fromkeys([*names, *chosen])]
 
 
-def _about(agent: Agent) -> str:
+def _label(agent: Agent) -> str:
     if agent.can.echoes_prompt:
         return f"{agent} (no model: you get the prompt back)"
     return f"{agent} (has no tools)" if agent.can.takes_tools and not agent.has_tools else agent.name

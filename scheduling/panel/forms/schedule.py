@@ -1,4 +1,4 @@
-"""A schedule's form, made from the declaration, and its passage to and from the public fields."""
+"""A schedule's form, made from the declaration, and converted to and from the public fields."""
 
 import re
 from typing import Any
@@ -69,7 +69,7 @@ class ScheduleForm(Form):
         self.controls = {name: controls(name) for name in FIELDS}
         self.fields = {name: each for group in self.controls.values() for name, each in group.items()}
         for field in self.fields.values():
-            # An edit is compared with what its page showed, so it can't undo one made since.
+            # An edit is compared with what its page showed, so it can't undo another edit made since.
             field.show_hidden_initial = stored is not None
         self.fields["timezone"].widget.attrs["list"] = "zones"
         agent = initial.get("agent")
@@ -111,7 +111,7 @@ class ScheduleForm(Form):
         return changed | self.timing_fields()
 
     def timing_fields(self) -> dict[str, Any]:
-        """Also of a form that is half filled in."""
+        """Read without validation, so that a half-filled form can be previewed."""
         typed = {name: (self[name].value() or "").strip() or None for name in ("when", "ends", "timezone")}
         if self.stored is None:
             return typed

@@ -66,6 +66,5 @@ class TokenForm(Form):
         given, holder = self.cleaned_data, self.cleaned_data["holder"] or "agent"
         if holder != "agent":
             return {"name": given["name"], "admin": holder == "admin"}
-        return {name: given[name] for name in ("name", "agent", "session", "require_approval")} | {
-            "for_agent": True
-        }
+        kept = ("name", "agent", "session", "require_approval")
+        return {"for_agent": True, **{name: given[name] for name in kept}}

@@ -40,9 +40,8 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     form.fields["url"].help_text = "Left empty, the stored one is kept."
     if form.is_valid():
         with form.showing_refusals():
-            return done(
-                request, f"Saved {channels.update(actor, name, form.to_fields())}.", to=address("channels")
-            )
+            saved = channels.update(actor, name, form.to_fields())
+            return done(request, f"Saved {saved}.", to=address("channels"))
     return render(request, "panel/settings/channel.html", {"form": form, "channel": channel})
 
 

@@ -1,20 +1,24 @@
-"""Home: "While you were away"."""
+"""The inbox: the digest ("While you were away"), all results, and marking them read."""
 
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Max, Q
+from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduling import digest, visible
-from scheduling.actions import results
+from scheduling.actions import results, search
 from scheduling.digest.cursor import Cursor
-from scheduling.models import Run, Schedule
+from scheduling.models import Result, Run, Schedule
 from scheduling.panel import undo
-from scheduling.panel.excerpts import readable
 from scheduling.panel.frame import frame_for, is_current, stamp_of
+from scheduling.panel.markdown import EXCERPT
 from scheduling.panel.pages import action, address, done, page
+from scheduling.panel.paging import page_of
 from scheduling.panel.starters import STARTERS
 from scheduling.panel.threads import Thread, quiet_thread, threads_of
 from sessions_app import access
@@ -30,16 +34,16 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     under_way = _under_way(actor)
     frame = frame_for(actor)
     ahead = [(s.pk, s.next_run_at) for s in coming] + [(run.pk, run.ready_at) for run in under_way]
-    stamp = stamp_of(frame, _latest(actor), ahead)
+    stamp = stamp_of(frame, _digest_state(actor), ahead)
     if is_current(request, stamp):
         return HttpResponse(status=204)
 
-    news = digest.build(actor)
-    threads = threads_of(actor, news)
+    unread = digest.build(actor)
+    threads = threads_of(actor, unread)
     context = {
         "frame": frame,
         "stamp": stamp,
-        "digest": news,
+        "digest": unread,
         "trouble": [thread for thread in threads if thread.group.trouble],
         "findings": [thread for thread in threads if not thread.group.trouble],
         "coming": coming,
@@ -49,6 +53,34 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not (threads or coming or visible.schedules(actor).exists()):
         context |= {"starters": STARTERS, "has_agent": access.default_agent(actor) is not None}
     return render(request, "panel/inbox/home.html", context)
+
+
+@page
+def all_results(request: HttpRequest, actor: Actor) -> HttpResponse:
+    query = {name: request.GET.get(name, "") for name in ("q", "failures", "schedule", "before")}
+    found = search.results(visible.results(actor), query["q"])
+    if query["failures"]:
+        found = found.filter(success=False)
+    of = visible.find_schedule(actor, query["schedule"]) if query["schedule"] else None
+    if of:
+        found = found.filter(schedule=of)
+    shown = page_of(request, found.defer("text", "error").prefetch_related("schedule"))
+
+    ids = [row.pk for row in shown.rows]
+    how = "open" if "open" in request.GET else "shown"
+    chosen = as_id(request.GET.get(how)) or next(iter(ids), 0)
+    result = _excerpts(actor, [chosen]).get(chosen)
+    context = {
+        **query,
+        "of": of,
+        "page": shown,
+        "result": result,
+        "is_open": result and how == "open",
+        "back": address("results", **query),
+        "here": address("results", **query, **{how: chosen}),
+        "following": address("results", **query, **{how: dict(pairwise(ids)).get(chosen, chosen)}),
+    }
+    return render(request, "panel/inbox/results.html", context)
 
 
 @page
@@ -64,8 +96,18 @@ def mark_read(request: HttpRequest, actor: Actor) -> HttpResponse:
     count = results.mark_digest_read(actor, str(covered))
     if everything:
         count += results.mark_all_read(actor, covered.newest)
-    news = f"Marked {count:,} results read." if count > 1 else "Marked read."
-    return done(request, news, tags="undo" if can_undo else "")
+    message = f"Marked {count:,} results read." if count > 1 else "Marked read."
+    return done(request, message, tags="undo" if can_undo else "")
+
+
+@action
+def set_read(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
+    ids, read = [visible.find_result(actor, pk).pk], bool(request.POST.get("read"))
+    results.set_read(actor, ids, read)
+    if not read:
+        return done(request, "Unread again.")
+    undo.note(request, ids, [])
+    return done(request, "Marked read.", tags="undo")
 
 
 @action
@@ -83,8 +125,8 @@ def _under_way(actor: Actor) -> list[Run]:
     return [run for run in found if run.schedule][:COMING_UP]
 
 
-def _latest(actor: Actor) -> list[object]:
-    """What changes when the digest does, at a fraction of its cost."""
+def _digest_state(actor: Actor) -> list[object]:
+    """Values that change whenever the digest does, and cost far less to read."""
     mine = visible.schedules(actor).values_list("pk", "revision", "proposal")
     asking = [Q(proposal__isnull=False), Q(halted=True)]
     news = visible.news(actor).aggregate(Count("pk"), Max("pk"))
@@ -93,7 +135,8 @@ def _latest(actor: Actor) -> list[object]:
 
 
 def _pane(request: HttpRequest, actor: Actor, threads: list[Thread]) -> dict[str, Any]:
-    """`open` was chosen, and fills a phone's screen; `shown` only holds a wide screen's pane still."""
+    """The reading pane. `?open=` is a thread that was clicked, and fills a phone's screen.
+    `?shown=` only keeps the same thread in a wide screen's pane while the list is refreshed."""
     how = "open" if "open" in request.GET else "shown"
     asked = as_id(request.GET.get(how))
     by_id = {thread.schedule.pk: thread for thread in threads}
@@ -106,7 +149,7 @@ def _pane(request: HttpRequest, actor: Actor, threads: list[Thread]) -> dict[str
     place = threads.index(thread) if thread.cursor else 0
     others = [*threads[place:], *reversed(threads[:place])]
     following = next((other.schedule.pk for other in others if other is not thread), None)
-    texts = readable(actor, [item.result.pk for item in thread.group.items])
+    texts = _excerpts(actor, [item.result.pk for item in thread.group.items])
     return {
         "thread": thread,
         "is_open": how == "open",
@@ -114,3 +157,10 @@ def _pane(request: HttpRequest, actor: Actor, threads: list[Thread]) -> dict[str
         "here": address("home", **{how: thread.schedule.pk}),
         "following": address("home", **{how: following}),
     }
+
+
+def _excerpts(actor: Actor, ids: Iterable[int]) -> Mapping[int, Result]:
+    """Results by id, with `excerpt` in place of their text."""
+    related = ["run__schedule__revision", "schedule__agent", "schedule__revision"]
+    found = visible.results(actor).select_related(*related).defer("text")
+    return found.annotate(excerpt=Left("text", EXCERPT + 1)).in_bulk(list(ids))

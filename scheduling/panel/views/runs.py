@@ -39,8 +39,8 @@ def cancel(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
 @action
 def retry(request: HttpRequest, actor: Actor, pk: str) -> HttpResponse:
     run = runs.retry(actor, pk)
-    news = f"Trying again, with version {run.version}." if run.version else "Trying again."
-    return done(request, news, to=address("run", run.pk) if "follow" in request.POST else "")
+    message = f"Trying again, with version {run.version}." if run.version else "Trying again."
+    return done(request, message, to=address("run", run.pk) if "follow" in request.POST else "")
 
 
 def _reply(actor: Actor, run: Run) -> str | None:

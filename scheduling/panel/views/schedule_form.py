@@ -30,7 +30,7 @@ EXAMPLES = ["every 30 minutes", "daily at 9am", "weekdays at 17:30", "in 2 hours
 
 @page
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = ScheduleForm(actor, posted(request), _beginning(request, actor))
+    form = ScheduleForm(actor, posted(request), _initial(request, actor))
     if form.is_valid():
         with form.showing_refusals():
             with transaction.atomic():
@@ -39,8 +39,8 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
                     runs.run_now(actor, schedule.name)
             if "run" in request.POST:
                 return done(request, "Scheduled, and running now.", to=address("home", shown=schedule.pk))
-            news = "Scheduled." if is_new else "You already have this schedule."
-            return done(request, news, to=address("schedule", schedule.name))
+            message = "Scheduled." if is_new else "You already have this schedule."
+            return done(request, message, to=address("schedule", schedule.name))
     return _render(request, actor, form)
 
 
@@ -51,8 +51,8 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             saved = update(actor, name, form.to_fields())
-            news = "Saved." if saved.revision_id != schedule.revision_id else "Nothing was changed."
-            return done(request, news, to=address("schedule", saved.name))
+            message = "Saved." if saved.revision_id != schedule.revision_id else "Nothing was changed."
+            return done(request, message, to=address("schedule", saved.name))
     return _render(request, actor, form)
 
 
@@ -66,11 +66,11 @@ def preview_timing(request: HttpRequest, actor: Actor, name: str = "") -> HttpRe
 
 def _render(request: HttpRequest, actor: Actor, form: ScheduleForm) -> HttpResponse:
     context = {"form": form, "schedule": form.stored, "zones": zone_names(), "examples": EXAMPLES}
-    timing = {"is_first": "starter" in request.GET, **_preview(actor, form)}
+    timing = {"is_starter": "starter" in request.GET, **_preview(actor, form)}
     return render(request, "panel/schedules/form.html", {**context, **timing})
 
 
-def _beginning(request: HttpRequest, actor: Actor) -> dict[str, Any]:
+def _initial(request: HttpRequest, actor: Actor) -> dict[str, Any]:
     if name := request.GET.get("copy"):
         original = visible.find_schedule(actor, name)
         title = original.title and f"{original.title} (copy)"
@@ -101,7 +101,7 @@ def _preview(actor: Actor, form: ScheduleForm) -> dict[str, Any]:
 
 
 def _as_edited(actor: Actor, schedule: Schedule, fields: dict[str, Any]) -> Schedule:
-    """The edit itself, rolled back: only it knows which changes keep the cadence."""
+    """Makes the edit and rolls it back, because only `update` knows which changes move the next slots."""
     if not fields:
         return schedule
     with transaction.atomic():

@@ -1,19 +1,21 @@
-"""The list of schedules, and what can be done to several at once."""
+"""Schedules: the list, one schedule's page, and their buttons."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from scheduling import visible
+from scheduling import spend_report, visible
 from scheduling.actions import runs, search
-from scheduling.actions.schedules import lifecycle
+from scheduling.actions.schedules import edit, lifecycle, proposals
+from scheduling.definition import Definition, diff
 from scheduling.models import Schedule
+from scheduling.panel import charts
 from scheduling.panel.forms.choices import agents_for
-from scheduling.panel.history import strips
-from scheduling.panel.pages import action, cause, done, page
+from scheduling.panel.pages import action, address, cause, done, page
 from scheduling.panel.paging import SIZE, page_of
 from scheduling.panel.starters import STARTERS
 from sessions_app.access import Actor, as_id
@@ -46,7 +48,7 @@ def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
         found = found.filter(kind=query["kind"])
     found = found.filter(**{name: as_id(query[name]) for name in ("agent", "session") if query[name]})
     shown = page_of(request, found.defer("prompt").prefetch_related("agent", "revision"))
-    recent, last = strips(actor, shown.rows), visible.last_results(actor, shown.rows)
+    recent, last = charts.strips(actor, shown.rows), visible.last_results(actor, shown.rows)
     context = {
         **query,
         "page": shown,
@@ -75,3 +77,66 @@ def bulk(request: HttpRequest, actor: Actor) -> HttpResponse:
         messages.error(request, f"{len(refusals)} left unchanged. {refusals[0]}")
     count = len(names) - len(refusals)
     return done(request, f"{did} {count} schedule{'s' * (count > 1)}." if count else "")
+
+
+@page
+def detail(request: HttpRequest, actor: Actor, name: str, tab: str = "runs") -> HttpResponse:
+    schedule = visible.find_schedule(actor, name)
+    runs = schedule.runs.defer("data", "past_attempts")
+    recent = list(runs.order_by("-number")[: charts.CHART])
+    notifications = schedule.notifications.select_related("channel").defer("body")
+    tabs: dict[str, tuple[QuerySet[Any], str]] = {
+        "runs": (runs.select_related("result").defer("result__text", "result__error"), "number"),
+        "changes": (schedule.events.select_related("revision").defer("revision__stored"), "pk"),
+        "notifications": (notifications, "pk"),
+    }
+    context = {
+        "schedule": schedule,
+        "settings": _settings(schedule),
+        "tab": tab,
+        "page": page_of(request, *tabs[tab], size=20),
+        "durations": charts.chart(recent, charts.seconds_of),
+        "tokens": charts.chart(recent, charts.tokens_of),
+        "spend": spend_report.for_schedule(schedule),
+        "notification": notifications.order_by("-pk").first(),
+    }
+    return render(request, "panel/schedules/detail.html", context)
+
+
+@action
+def act(request: HttpRequest, actor: Actor, name: str, verb: str) -> HttpResponse:
+    schedule = visible.find_schedule(actor, name)
+    do, did = VERBS[verb]
+    do(actor, name)
+    to = address("schedules") if verb == "delete" else ""
+    return done(request, f"{did} {schedule.title or schedule}.", to=to)
+
+
+@action
+def approve(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    schedule = proposals.approve(actor, name, as_id(request.POST.get("version")))
+    # An approval may have renamed it.
+    to = "" if schedule.name == name or request.POST.get("next") else address("schedule", schedule.name)
+    return done(request, f"Approved {schedule.title or schedule}.", to=to)
+
+
+@action
+def reject(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    schedule = proposals.reject(actor, name, as_id(request.POST.get("version")))
+    what = "the change to " if schedule.is_accepted else ""
+    return done(request, f"Rejected {what}{schedule.title or schedule}.")
+
+
+@action
+def rollback(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    version, shown = as_id(request.POST.get("version")), request.POST.getlist("shown")
+    schedule = edit.rollback(actor, name, version, if_match=shown)
+    what = "It is already as in" if schedule.etag in shown else "Went back to"
+    return done(request, f"{what} version {version}.", to=address("changes", schedule.name))
+
+
+def _settings(schedule: Schedule) -> list[diff.Difference]:
+    """The fields that are not at their defaults, except those that the page shows elsewhere."""
+    changes = diff.changes(Definition({}).public(None), schedule.public)
+    placed = {"name", "title", "prompt", "when", "ends", "timezone", "agent", "session", "budget"}
+    return [each for each in diff.in_words(changes) if each.name not in placed]

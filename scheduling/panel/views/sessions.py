@@ -80,7 +80,7 @@ def _chat(request: HttpRequest, actor: Actor, session: Session, **unsent: str) -
     here = visible.schedules(actor).filter(session=session).select_related("revision")
     schedules = list(here.order_by("-pk")[: MOST_SCHEDULES + 1])
     frame = frame_for(actor)
-    stamp = stamp_of(frame, transcript.essence, [(s.etag, s.next_run_at) for s in schedules])
+    stamp = stamp_of(frame, transcript.state, [(s.etag, s.next_run_at) for s in schedules])
     if is_current(request, stamp):
         return HttpResponse(status=204)
     context = {

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -15,18 +14,18 @@ STRIP = 12
 CHART = 40
 # In the units of the chart's viewBox.
 WIDTH, HEIGHT, LOWEST = 400, 60, 5
-FEWEST_PLACES = 12
+# Bars are never wider than if there were this many.
+FEWEST_BARS = 12
 
 
 def strips(actor: Actor, schedules: Sequence[Schedule]) -> dict[int, list[str]]:
-    """How each schedule's last runs ended, oldest first. Ranges of numbers keep it to a few index entries."""
+    """The statuses of each schedule's last runs, oldest first, found by a short range of run numbers."""
     recent = Q(pk__in=[])
     for schedule in schedules:
         recent |= Q(schedule=schedule, number__gt=schedule.last_number - STRIP)
     found = defaultdict(list)
-    for _, pk, status in sorted(
-        visible.runs(actor).filter(recent).values_list("number", "schedule", "status")
-    ):
+    runs = visible.runs(actor).filter(recent).values_list("number", "schedule", "status")
+    for _, pk, status in sorted(runs):
         found[pk].append(status)
     return found
 
@@ -40,18 +39,17 @@ class Bar(NamedTuple):
     height: int
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     bars: list[Bar]
     highest: float
     median: float
 
 
 def chart(runs: Sequence[Run], measure: Callable[[Run], float | None]) -> Chart:
-    """Of runs that come newest first. Time goes to the right; a run with no value keeps a stub."""
+    """`runs` are newest first, and the newest is drawn at the right. One with no value gets a low bar."""
     measured = [(run, measure(run)) for run in reversed(runs)]
     values = sorted(value for _, value in measured if value is not None) or [0]
-    bars, step = [], WIDTH / max(len(runs), FEWEST_PLACES)
+    bars, step = [], WIDTH / max(len(runs), FEWEST_BARS)
     for place, (run, value) in enumerate(measured):
         height = max(round((value or 0) / (values[-1] or 1) * HEIGHT), LOWEST)
         bars.append(Bar(run, value, place * step, HEIGHT - height, step * 0.8, height))
