@@ -18,15 +18,14 @@ def test_an_administrator_pauses_schedules_from_the_admins_list(page, server, au
 def test_an_administrator_adds_a_schedule_and_deletes_it(page, server):
     page.goto("/admin/scheduling/schedule/add/")
     page.get_by_label("Prompt:").fill("Stand up")
-    page.get_by_label("When:").fill("every blue moon")
-    page.locator(".field-agent .select2-selection").click()
-    page.get_by_role("option", name="reminder").click()
-    page.get_by_role("button", name="Save and continue editing").click()
-    expect(page.locator(".field-when .errorlist")).to_contain_text("blue")
+    page.get_by_label("When:", exact=True).fill("every blue moon")
+    page.get_by_label("Agent:").select_option("reminder")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".form-row:has(#id_when) .errorlist")).to_contain_text("blue")
 
-    page.get_by_label("When:").fill("every 45m")
-    page.get_by_role("button", name="Save and continue editing").click()
-    expect(page.get_by_text("was added successfully")).to_be_visible()
+    page.get_by_label("When:", exact=True).fill("every 45m")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved “stand_up”.")).to_be_visible()
     assert server.api.get("/api/schedules/stand_up")["agent"] == "reminder"
 
     page.get_by_role("button", name="Delete").click()
