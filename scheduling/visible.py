@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from django.db.models import Max, OuterRef, Q, QuerySet, Subquery
 
+from scheduling.definition.diff import Changes
 from scheduling.models import Channel, Event, Result, Revision, Run, Schedule, large_tables
 from sessions_app.access import Actor, as_id
 from sessions_app.errors import NotFound, Stale
@@ -31,23 +32,34 @@ def channels(actor: Actor) -> QuerySet[Channel]:
     return Channel.objects.filter(Q(owner=actor.user) | Q(shared=True))
 
 
-def events(actor: Actor, schedule: Schedule) -> QuerySet[Event]:
-    """What a schedule said before it was moved into an actor's scope belongs to another agent or session."""
-    found = schedule.events.all()
-    return found.filter(pk__gt=_moves(schedule, "pk")) if actor.is_scoped else found
-
-
 def revisions(actor: Actor, schedule: Schedule) -> QuerySet[Revision]:
-    found = schedule.revisions.all()
-    return found.filter(version__gte=_moves(schedule, "revision__version")) if actor.is_scoped else found
+    """What a schedule said, or would say, outside an actor's scope belongs to another agent or session."""
+    found = schedule.revisions.filter(**{"stored__agent": actor.agent.pk} if actor.agent else {})
+    if not actor.session:
+        return found
+    if schedule.has_given_session:
+        return found.filter(stored__session=actor.session.pk)
+    # Each time that it came back to a session of its own, that was a new one.
+    elsewhere = schedule.revisions.filter(stored__has_key="session")
+    left_at = elsewhere.filter(version__lt=schedule.version).aggregate(last=Max("version", default=0))["last"]
+    return found.filter(version__gt=left_at).exclude(pk__in=elsewhere.exclude(version=schedule.version))
 
 
-def _moves(schedule: Schedule, column: str) -> int:
-    """That column of the last event that gave it another agent or session."""
-    moves = schedule.events.filter(changes__has_any_keys=["agent", "session"])
-    if schedule.is_accepted:
-        moves = moves.exclude(kind=Event.Kind.PENDING)
-    return int(moves.aggregate(last=Max(column, default=0))["last"])
+def events(actor: Actor, schedule: Schedule) -> QuerySet[Event]:
+    found = schedule.events.all()
+    if not actor.is_scoped:
+        return found
+    # A move also quotes what the schedule said before it.
+    moves = found.filter(changes__has_any_keys=["agent", "session"])
+    moved_at = moves.exclude(kind=Event.Kind.PENDING).aggregate(last=Max("pk", default=0))["last"]
+    return found.filter(pk__gt=moved_at, revision__in=revisions(actor, schedule)).exclude(pk__in=moves)
+
+
+def proposed_changes(actor: Actor, schedule: Schedule) -> Changes:
+    """Of a proposal that would take the schedule out of an actor's scope, it sees only that."""
+    changes = schedule.proposed_changes
+    moves = {name: changes[name] for name in changes.keys() & {"agent", "session"}}
+    return moves if moves and actor.is_scoped and schedule.is_accepted else changes
 
 
 def news(actor: Actor) -> QuerySet[Event]:

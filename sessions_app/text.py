@@ -3,13 +3,24 @@
 import re
 from collections.abc import Iterable
 from hashlib import blake2b
+from unicodedata import category
 
 # PostgreSQL can't store NUL, and neither database can store half of a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Letters and marks that draw nothing: fillers and variation selectors.
+BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]"
+)
 
 
 def storable(text: str) -> str:
     return UNSTORABLE.sub("\ufffd", text)
+
+
+def revealed(text: str) -> str:
+    """With its invisible characters spelled out: a model reads them, so whoever approves must too."""
+    unseen = {c for c in set(text) - {*"\t\r\n"} if category(c) in {"Cc", "Cf"} or BLANK.match(c)}
+    return text.translate({ord(each): f"<U+{ord(each):04X}>" for each in unseen})
 
 
 def one_line(text: str, length: int) -> str:

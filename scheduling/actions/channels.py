@@ -7,7 +7,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from scheduling import policy, visible
-from scheduling.models import Channel, Event, Schedule
+from scheduling.models import Channel, Event, Revision, Schedule
 from scheduling.notifications.sending import SendError, send, service_of
 from scheduling.transitions.results import lock_owners
 from sessions_app.access import Actor
@@ -126,18 +126,19 @@ def _replace_in_notify(actor: Actor, old: str, new: str | None, spare: int = 0) 
         return bool(notify) and old in notify["channels"]
 
     detail = f"The channel '{old}' " + (f"is now called '{new}'." if new else "is no longer available.")
-    notifying = Schedule.objects.exclude(owner=spare).filter(revision__stored__has_key="notify")
-    ids = [pk for pk, notify in notifying.values_list("pk", "revision__stored__notify") if names_it(notify)]
+    notifying = Revision.objects.filter(status__in=["current", "proposed"], stored__has_key="notify")
+    theirs = notifying.exclude(schedule__owner=spare).values_list("schedule", "stored__notify")
+    ids = [pk for pk, notify in theirs if names_it(notify)]
     schedules = list(Schedule.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
     users = [user.pk for user in User.objects.exclude(pk=spare).only("notify") if names_it(user.notify)]
     defaults = lock_owners([*users, *(schedule.owner_id for schedule in schedules)])
     for schedule in schedules:
-        if names_it(schedule.definition.notify):
-            wanted = schedule.definition.replace(notify=replaced(schedule.definition.notify))
-            if schedule.is_accepted:
-                revisions.revise(actor, schedule, wanted, timezone.now(), Event.Kind.EDITED, detail)
-            elif schedule.proposal:
-                revisions.carry_over(actor, schedule, wanted, schedule.proposal.asks_status)
+        if schedule.is_accepted and names_it(notify := schedule.definition.notify):
+            wanted = schedule.definition.replace(notify=replaced(notify))
+            revisions.revise(actor, schedule, wanted, timezone.now(), Event.Kind.EDITED, detail)
+        if (waiting := schedule.proposal) and names_it(notify := waiting.definition.notify):
+            wanted = waiting.definition.replace(notify=replaced(notify))
+            revisions.carry_over(actor, schedule, wanted, waiting.asks_status)
     for pk in users:
         if names_it(defaults[pk]):
             User.objects.filter(pk=pk).update(notify=replaced(defaults[pk]))

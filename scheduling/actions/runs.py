@@ -33,13 +33,11 @@ def retry(actor: Actor, pk: object) -> Run:
         raise Conflict(
             f"That run is {run.status}. Only a {get_text_list(list(Run.RETRYABLE))} run can be retried."
         )
+    if schedule and not visible.schedules(actor).filter(pk=schedule.pk).exists():
+        raise NotFound("That run's schedule has moved to another agent or session.")
     if under_way := run.retries.filter(finished_at=None).first():
         return under_way
-    if schedule is None:
-        return sessions.say_again(actor, run)
-    if not visible.schedules(actor).filter(pk=schedule.pk).exists():
-        raise NotFound("That run's schedule has moved to another agent or session.")
-    return _extra_run(actor, schedule, retry_of=run)
+    return _extra_run(actor, schedule, retry_of=run) if schedule else sessions.say_again(actor, run)
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from django.db.models import Max
 from django.utils import timezone
 from rest_framework import serializers
 
-from scheduling import digest, policy
+from scheduling import digest, policy, visible
 from scheduling.definition.values import MAX_TITLE, Prompt
 from scheduling.models import Reason, Run, Schedule
 from scheduling.policy import Verb
@@ -22,7 +22,7 @@ from sessions_app.models import Agent, Message, Session
 from sessions_app.text import one_line
 
 from . import slash
-from .schedules import change, destination
+from .schedules import change, destination, lifecycle
 
 SCHEDULED_ID = re.compile(r"msg_[0-9a-f]{16}_\d+")
 MOST_WAITING = 100
@@ -70,7 +70,7 @@ def open_session(actor: Actor, data: object) -> Session:
         title=one_line(fields.get("title") or "", MAX_TITLE),
         external_id=fields.get("external_id") or "",
         workspace=fields.get("workspace") or "",
-        by_agent=actor.is_agent,
+        by_agent=actor.is_agent and not fields.get("external_id"),
         briefing=digest.briefing(actor.user, agent) if agent else "",
     )
     if not (news := digest.build(actor)).is_empty:
@@ -85,6 +85,8 @@ def delete_session(actor: Actor, pk: object) -> None:
     session, now = access.find_session(actor, pk), timezone.now()
     policy.check(actor, Verb.DELETE, session)
     schedules = list(session.schedules.order_by("pk").select_for_update(no_key=True))
+    if visible.schedules(actor).filter(session=session).count() < len(schedules):
+        raise Forbidden("That session has schedules of another agent.")
     session.runs.live().lock()
     for schedule in schedules:
         if schedule.is_live:
@@ -92,6 +94,7 @@ def delete_session(actor: Actor, pk: object) -> None:
     schedule_status.withdraw(session.runs.all(), now, Reason.SESSION_DELETED)
     session.runs.filter(trigger=Run.Trigger.MESSAGE, finished_at__isnull=False).only("pk").delete()
     session.runs.update(session=None)
+    lifecycle.tell_of_deletion(actor, f"the session “{session}”")
     session.delete()
 
 

@@ -17,7 +17,7 @@ from scheduling.actions.schedules.edit import update
 from scheduling.models import Event, Notification, Result, Revision, Run, Schedule, Spend
 from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.schedule import ScheduleForm, initial_of
-from sessions_app.access import as_id
+from sessions_app.access import as_id, default_agent
 from sessions_app.errors import Conflict
 from sessions_app.models import User
 from sessions_app.text import storable
@@ -25,7 +25,7 @@ from sessions_app.text import storable
 from . import columns
 from .acting import Acting, Action, acting_for, action, by_name
 from .filters import by
-from .site import administrator, site
+from .site import site
 
 Rows = QuerySet[Schedule]
 Status = Schedule.Status
@@ -41,6 +41,16 @@ class Due(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: Rows) -> Rows:
         within = self.WITHIN.get(self.value() or "")
         return queryset.filter(next_run_at__lte=timezone.now() + within) if within else queryset
+
+
+class Proposed(admin.SimpleListFilter):
+    title = parameter_name = "proposal"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("waiting", "Waiting")]
+
+    def queryset(self, request: HttpRequest, queryset: Rows) -> Rows:
+        return queryset.filter(proposal__isnull=False) if self.value() else queryset
 
 
 def decision(label: str, done: str, verb: Callable[..., object], warning: str) -> Action:
@@ -63,11 +73,27 @@ def decision(label: str, done: str, verb: Callable[..., object], warning: str) -
 @admin.register(Schedule, site=site)
 class Schedules(Acting[Schedule]):
     list_display = [
-        *("name", columns.link("owner"), columns.status(), columns.excerpt("description", "timing")),
+        *(
+            "name",
+            columns.link("owner"),
+            columns.status(),
+            "proposal",
+            columns.excerpt("description", "timing"),
+        ),
         *(columns.link("agent"), columns.moment("next_run_at"), columns.status("last_result"), "run_count"),
     ]
-    list_filter = ["status", Due, "halted", "kind", "origin", by("owner"), by("agent"), by("session")]
-    list_select_related = ["owner", "agent", "revision"]
+    list_filter = [
+        "status",
+        Proposed,
+        Due,
+        "halted",
+        "kind",
+        "origin",
+        by("owner"),
+        by("agent"),
+        by("session"),
+    ]
+    list_select_related = ["owner", "agent", "revision", "proposal"]
     unlisted = ["prompt"]
     search_fields = ["name", "title", "prompt"]
     search_help_text = "Words of the name, title or prompt."
@@ -123,7 +149,8 @@ class Schedules(Acting[Schedule]):
         return [edit, *super().get_urls()]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        name = storable(request.GET.get("owner", "")).strip() or administrator(request).username
+        if not (name := storable(request.GET.get("owner", "")).strip()):
+            return self.page(request, "schedule_form", title="Add a schedule")
         if (owner := User.objects.filter(username__iexact=name).first()) is None:
             self.message_user(request, f"There is no user called “{name}”.", "error")
             return redirect(request.path)
@@ -136,7 +163,12 @@ class Schedules(Acting[Schedule]):
     def _form_page(self, request: HttpRequest, owner: User, stored: Schedule | None) -> HttpResponse:
         """With the panel's form, as its owner would see it."""
         actor = acting_for(request, owner)
-        form = ScheduleForm(actor, posted(request), initial_of(stored) if stored else {}, stored)
+        initial = (
+            initial_of(stored)
+            if stored
+            else {"timezone": owner.zone, "agent": str(default_agent(actor) or "")}
+        )
+        form = ScheduleForm(actor, posted(request), initial, stored)
         if form.is_valid():
             with form.showing_refusals(), transaction.atomic():
                 if stored:
@@ -149,7 +181,7 @@ class Schedules(Acting[Schedule]):
                 self.message_user(request, f"Saved “{saved}”.", "success")
                 return redirect(columns.address(saved, "change", saved.pk))
         title = f"Edit “{stored}”" if stored else f"Add a schedule for {owner}"
-        return self.page(request, "schedule_form", title=title, form=form, owner=owner)
+        return self.page(request, "schedule_form", title=title, form=form)
 
     @admin.display(description="definition")
     def settings(self, row: Schedule) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
+from scheduling import visible
 from scheduling.definition import FIELDS
 from scheduling.models import Result, Schedule
 
@@ -57,8 +58,8 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
 
     @extend_schema_field(ProposalSerializer(allow_null=True))
     def get_proposal(self, schedule: Schedule) -> dict[str, Any] | None:
-        proposal = schedule.proposal
-        return {"version": proposal.version, "changes": schedule.proposed_changes} if proposal else None
+        changes = visible.proposed_changes(self.context["actor"], schedule)
+        return {"version": schedule.proposal.version, "changes": changes} if schedule.proposal else None
 
     @extend_schema_field(LastResultSerializer(allow_null=True))
     def get_last_result(self, schedule: Schedule) -> dict[str, Any] | None:

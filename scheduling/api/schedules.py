@@ -31,6 +31,7 @@ DUE_FILTERS = {"due_after": "next_run_at__gte", "due_before": "next_run_at__lte"
 
 class ScheduleQuery(PageQuery):
     status = Choice(Schedule.Status.values, required=False)
+    proposal = serializers.BooleanField(required=False, help_text="Whether one waits for approval.")
     kind = Choice(Schedule.Kind.values, required=False)
     session = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
     agent = serializers.CharField(max_length=100, required=False)
@@ -67,6 +68,8 @@ class ScheduleViewSet(ActorViewSet):
     def get_queryset(self) -> QuerySet[Schedule]:
         found = visible.schedules(self.actor).select_related("agent", "revision", "proposal")
         found = found.filter(**{FILTERS[name]: self.query[name] for name in self.query.keys() & FILTERS})
+        if "proposal" in self.query:
+            found = found.filter(proposal__isnull=not self.query["proposal"])
         for name in sorted(self.query.keys() & DUE_FILTERS):
             try:
                 instant = parse_instant(self.query[name], zone=self.actor.user.zone, now=timezone.now())
@@ -80,13 +83,13 @@ class ScheduleViewSet(ActorViewSet):
 
     def present(self, instance: Any, status: int = 200) -> Response:
         last_results = {} if status == 201 else visible.last_results(self.actor, [instance])
-        serializer = ScheduleSerializer(instance, context={"last_results": last_results})
+        serializer = ScheduleSerializer(instance, context={"actor": self.actor, "last_results": last_results})
         return Response(serializer.data, status, headers={"ETag": quote_etag(instance.etag)})
 
     @extend_schema(responses=SchedulesSerializer)
     def list(self, request: Request) -> Response:
         now, page = timezone.now(), self.paginate_queryset(self.get_queryset()) or []
-        context = {"last_results": visible.last_results(self.actor, [*page])}
+        context = {"actor": self.actor, "last_results": visible.last_results(self.actor, [*page])}
         response = self.get_paginated_response(ScheduleSerializer(page, many=True, context=context).data)
         response.data["now"] = now
         return response

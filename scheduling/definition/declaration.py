@@ -47,7 +47,7 @@ class Definition:
         Duration(
             timedelta(days=366),
             label="Latest start",
-            help_text="A run that would start later than this is missed.",
+            help_text="A run that would start later than this, such as 5m, is missed.",
             style=hint("any time"),
         ),
         None,
@@ -55,7 +55,7 @@ class Definition:
         guarded=True,
     )
     jitter = Field[float | None](
-        Duration(timedelta(days=1), help_text="Shifts every run by the same amount, up to this."),
+        Duration(timedelta(days=1), help_text="Shifts every run by the same amount, up to this, such as 5m."),
         None,
         Section.TIMING,
     )
@@ -158,6 +158,14 @@ class Definition:
 
     def with_timing_of(self, other: "Definition") -> "Definition":
         return self.replace(**{key: other.stored.get(key) for key in TIMING_KEYS})
+
+    def keeping_phase_of(self, other: "Definition") -> "Definition":
+        """With the other's timing if that says the same, so that its phase and its `times` go on."""
+        is_retyped = self.phrase and (self.phrase, self.description) == (other.phrase, other.description)
+        is_same = self.timezone == other.timezone and (
+            is_retyped or self.stored.get("timing") == other.stored.get("timing")
+        )
+        return self.with_timing_of(other) if is_same else self
 
     def has_timing_of(self, other: "Definition") -> bool:
         return all(self.stored.get(key) == other.stored.get(key) for key in ("timing", "timed_at"))

@@ -1,11 +1,17 @@
 """How two definitions differ: as data for programs, and in words for people."""
 
 import json
+import re
 from collections.abc import Mapping
+from datetime import datetime
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
+from django.utils import timezone
 from django.utils.text import capfirst
 from rest_framework.serializers import ChoiceField
+
+from sessions_app.text import revealed
 
 from .declaration import FIELDS, TIMING_KEYS, Definition
 from .values import Inputs
@@ -14,11 +20,33 @@ from .values import Inputs
 Changes = dict[str, dict[str, Any]]
 
 
+# In characters: a longer text is compared word by word, and this much is kept on each side of an edit.
+LONG, CONTEXT = 200, 60
+INSTANT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
+
+
 class Difference(NamedTuple):
     name: str
     label: str
     before: str
     after: str
+
+    @property
+    def is_long(self) -> bool:
+        return min(len(self.before), len(self.after)) > LONG
+
+    @property
+    def edits(self) -> list[tuple[str, str, str]]:
+        """Each as the unchanged text that leads to it, shortened, then what goes and what comes."""
+        old, new = (re.findall(r"\S+\s*|\s+", text) for text in (self.before, self.after))
+        found, same, old_at, new_at = [], "", 0, 0
+        for old_start, new_start, size in SequenceMatcher(None, old, new).get_matching_blocks():
+            found.append((same, "".join(old[old_at:old_start]), "".join(new[new_at:new_start])))
+            old_at, new_at = old_start + size, new_start + size
+            same = "".join(old[old_start:old_at])
+            if len(same) > 3 * CONTEXT:
+                same = f"{same[:CONTEXT]} […] {same[-CONTEXT:]}"
+        return found
 
 
 def is_same(one: object, other: object) -> bool:
@@ -52,7 +80,7 @@ def rebased(proposed: Definition, old: Definition, new: Definition) -> Definitio
 
 def in_words(changed: Changes) -> list[Difference]:
     return [
-        Difference(name, label(name), say(name, changed[name]["from"]), say(name, changed[name]["to"]))
+        Difference(name, label(name), *(revealed(say(name, changed[name][side])) for side in ("from", "to")))
         for name in ["status", *FIELDS]
         if name in changed
     ]
@@ -75,8 +103,12 @@ def say(name: str, value: Any) -> str:
     if isinstance(field.input, Inputs):
         return _as_json(value)
     if isinstance(value, dict):
-        return ", ".join(f"{part} {_listed(each)}" for part, each in value.items())
+        return ", ".join(f"{part} {INSTANT.sub(_local, _listed(each))}" for part, each in value.items())
     return ("Yes" if value else "No") if isinstance(value, bool) else _listed(value)
+
+
+def _local(instant: re.Match[str]) -> str:
+    return f"{timezone.localtime(datetime.fromisoformat(instant[0])):%Y-%m-%d %H:%M:%S %Z}"
 
 
 def _listed(value: object) -> str:

@@ -27,12 +27,18 @@ class Digest:
     unread: int
     # The newest result that it took in.
     newest: int
-    # The first few of agents' deletions of schedules.
+    # The first few of agents' deletions.
     deletions: list[Event]
+    # How many schedules that agents changed had no room among the groups.
+    more_news: int
 
     @property
     def is_empty(self) -> bool:
         return not (self.groups or self.deletions)
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.deletions) or any(group.deeds for group in self.groups)
 
     @property
     def deleted(self) -> str:
@@ -54,10 +60,12 @@ class Digest:
         lines = [group.text for group in self.groups] + ([self.deleted] if self.deletions else [])
         if self.beyond:
             lines.append(f"Other schedules have {self.beyond:,} more unread, which I will tell you next.")
+        if self.more_news:
+            lines.append(f"Agents changed {self.more_news:,} more, which I will tell you next.")
         if not lines:
             return "Nothing new while you were away."
         if len(lines) == 1:
-            return f"While you were away, {re.sub('^A(?=n agent | change to )', 'a', lines[0])}"
+            return f"While you were away, {re.sub('^An agent', 'an agent', lines[0])}"
         return "While you were away:\n\n" + "\n".join(f"- {line}" for line in lines)
 
 
@@ -78,8 +86,10 @@ def build(actor: Actor, most_groups: int = MOST_GROUPS) -> Digest:
     _count(groups, shown)
     _pick_items(groups, shown)
     deletions = list(news.filter(schedule=None).order_by("pk")[:MOST_DELETIONS])
+    left_out = news.exclude(schedule=None).exclude(schedule__in=groups).values("schedule").distinct()
+    more_news = left_out.count() if len(ids) == most_groups else 0
     in_order = sorted(groups.values(), key=lambda group: not group.trouble)
-    return Digest(in_order, totals["count"], totals["newest"] or 0, deletions)
+    return Digest(in_order, totals["count"], totals["newest"] or 0, deletions, more_news)
 
 
 def _leading_schedules(actor: Actor, unread: QuerySet[Result], most: int) -> list[int]:

@@ -84,8 +84,14 @@ class Group:
             return ""
         if not self.schedule.is_accepted:
             return f"{self._named} is waiting for your approval."
-        labels = [each.label.lower() for each in self.schedule.proposed_differences]
-        return f"A change to {self.schedule} ({', '.join(labels)}) is waiting for your approval."
+        asked = f"An agent asks to {self.schedule.proposed_verb} {self.schedule}"
+        return f"{asked}{self.fields and f' ({self.fields})'}, which is waiting for your approval."
+
+    @property
+    def fields(self) -> str:
+        """Those that a proposed change is to."""
+        is_change = self.schedule.proposed_verb == "change"
+        return ", ".join(each.label.lower() for each in self.schedule.proposed_differences if is_change)
 
     @property
     def _named(self) -> str:

@@ -11,7 +11,9 @@ from sessions_app.models import Token
 
 MAKE_ONE = "`meanwhile token create --for-agent` makes one for an agent."
 NO_TOKEN = f"Send a valid token as 'Authorization: Bearer TOKEN'. {MAKE_ONE}"
-NOT_AN_AGENTS = f"This token is a person's, with which an agent could approve its own schedules. {MAKE_ONE}"
+NOT_AN_AGENTS = (
+    f"This token is a person's, with which an agent could approve its own schedules, so revoke it. {MAKE_ONE}"
+)
 
 
 @csrf_exempt  # Only tokens are accepted, never cookies.

@@ -47,7 +47,7 @@ def fill(apps: Apps, schema_editor: object) -> None:
 
 def store_revisions(apps: Apps, schedules: list[Any], versions: dict[int, list[Version]]) -> None:
     Revision, ProposedName = (apps.get_model("scheduling", name) for name in ["Revision", "ProposedName"])
-    same = ["stored", "status", "author", "by_agent", "approved_by", "created_at"]
+    same = ["stored", "status", "asks_status", "author", "by_agent", "approved_by", "created_at"]
     rows = [
         Revision(schedule_id=pk, version=version.number, **{name: getattr(version, name) for name in same})
         for pk, of_schedule in versions.items()
@@ -60,7 +60,10 @@ def store_revisions(apps: Apps, schedules: list[Any], versions: dict[int, list[V
     pointers, events, names = [], [], []
     for schedule in schedules:
         latest = versions[schedule.pk][-1]
-        pointers.append((schedule.pk, latest.pk, latest.pk if latest.status == "proposed" else None))
+        shown = next((version for version in versions[schedule.pk] if version.status == "current"), latest)
+        pointers.append((schedule.pk, shown.pk, latest.pk if latest.status == "proposed" else None))
+        if shown is not latest:
+            type(schedule).objects.filter(pk=schedule.pk).update(status="paused", status_reason="")
         news = history.news(schedule, versions[schedule.pk])
         for version in versions[schedule.pk]:
             events += [(e.pk, version.pk, schedule.owner_id if e is news else None) for e in version.events]

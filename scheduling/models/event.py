@@ -43,7 +43,7 @@ class Event(models.Model):
 
     SYSTEM = "Meanwhile"
 
-    # An agent's deletion of a schedule outlives the schedule, for the digest.
+    # None for an agent's deletion of a schedule or a session, which is kept for the digest.
     schedule = models.ForeignKey(Schedule, models.CASCADE, null=True, related_name="events", db_index=False)
     revision = revision_pointer()
     kind = models.CharField(max_length=20, choices=Kind)

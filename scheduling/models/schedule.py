@@ -123,6 +123,10 @@ class Schedule(models.Model):
         return self.status in self.LIVE
 
     @property
+    def has_run_out(self) -> bool:
+        return self.status in {self.Status.COMPLETED, self.Status.EXPIRED}
+
+    @property
     def is_accepted(self) -> bool:
         """Whether it has a definition that may run."""
         return self.revision.status == Revision.Status.CURRENT
@@ -156,25 +160,58 @@ class Schedule(models.Model):
         return shown if self.has_given_session or shown["session"] == PER_RUN else shown | {"session": None}
 
     @property
+    def proposed_status(self) -> str:
+        """The status that approving its proposal would give it."""
+        assert self.proposal is not None
+        asked, is_retimed = (
+            self.proposal.asks_status,
+            not self.proposal.definition.has_timing_of(self.definition),
+        )
+        if self.status == self.Status.PENDING:
+            return asked or self.Status.ACTIVE
+        if self.has_run_out and is_retimed and not asked:
+            # It ran out while the proposal waited, and goes back to how it was.
+            return self.Status.ACTIVE if self.status == self.Status.COMPLETED else self.Status.PAUSED
+        is_moot = self.has_run_out and asked == self.Status.PAUSED and not is_retimed
+        return self.status if is_moot or not asked else asked
+
+    @property
+    def proposed_verb(self) -> str:
+        """What its proposal mainly asks: to schedule, change, pause, resume or cancel it."""
+        if self.status == self.Status.PENDING:
+            return "change" if self.as_accepted else "schedule"
+        verbs = {"paused": "pause", "cancelled": "cancel", "active": "resume"}
+        is_only_status = self.proposed_changes.keys() == {"status"}
+        return verbs[self.proposed_status] if is_only_status else "change"
+
+    @property
     def proposed_changes(self) -> diff.Changes:
         """What approving its proposal would change. A new schedule is compared with the defaults."""
         if self.proposal is None:
             return {}
-        if not self.is_accepted:
-            before, after = Definition({}).public(None) | {"status": self.Status.ACTIVE}, self.public
-        else:
-            before, after = self.public | {"status": self.status}, self.under(self.proposal.definition).public
-        return diff.changes(before, after | {"status": self.proposal.asks_status or before["status"]})
+        before, status = self.as_accepted, self.status if self.is_accepted else self.Status.ACTIVE
+        shown = before.public if before else Definition({}).public(None) | {"timezone": None}
+        after = self.under(self.proposal.definition).public
+        return diff.changes(shown | {"status": status}, after | {"status": self.proposed_status})
 
     @property
     def proposed_differences(self) -> list[diff.Difference]:
         """The same in words, in which a timing is one sentence."""
-        changes = self.proposed_changes
-        before = self.description if self.is_accepted else None
+        changes, accepted = self.proposed_changes, self.as_accepted
+        before = accepted.description if accepted else None
         if self.proposal and (after := self.proposal.definition.description) != before:
-            changes = {name: each for name, each in changes.items() if name not in {"ends", "timezone"}}
+            changes.pop("ends", None)
             changes["when"] = {"from": before, "to": after}
         return diff.in_words(changes)
+
+    @property
+    def as_accepted(self) -> "Schedule | None":
+        """In format 1, an agent's edit made the whole schedule pending, so such a one has a past."""
+        if self.is_accepted:
+            return self
+        past = self.revisions.filter(status=Revision.Status.SUPERSEDED).order_by("version")
+        last = past.last() if self.version > 1 else None
+        return self.under(last.definition) if last else None
 
     def adopt(self, revision: Revision, now: datetime) -> None:
         """Take on a definition, without saving."""

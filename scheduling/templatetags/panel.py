@@ -2,7 +2,6 @@
 
 import json
 from typing import Any
-from unicodedata import category
 
 from django import template
 from django.forms import BoundField
@@ -14,9 +13,11 @@ from django.utils.safestring import SafeString
 from scheduling.models import Run, Schedule
 from scheduling.panel import markdown as markup
 from scheduling.panel.pages import address
+from sessions_app.text import revealed
 
 register = template.Library()
 register.simple_tag(address)
+register.filter(revealed)
 register.filter("plain", markup.to_plain)
 
 # The icon, the tone and the word for each status of a schedule, run or notification, and for each `Fault`
@@ -120,12 +121,6 @@ def markdown(text: str) -> SafeString:
 def digest_card(text: str) -> dict[str, object]:
     opening, *points = markup.with_plain_findings(text).split("\n- ")
     return {"opening": opening.strip(), "points": points}
-
-
-@register.filter
-def revealed(text: str) -> str:
-    """With its invisible characters spelled out: a model reads them, so whoever approves must too."""
-    return "".join(f"<U+{ord(each):04X}>" if category(each) == "Cf" else each for each in text)
 
 
 @register.filter

@@ -28,7 +28,8 @@ def message(by: Actor, session: Session, key: str, text: str, now: datetime, ret
         retry_of=retry_of,
         message_id=key,
         data={"prompt": text, "timezone": by.user.zone},
-        attended=not by.is_agent,
+        # Sending an agent's words again doesn't make them the person's.
+        attended=not by.is_agent and (retry_of is None or retry_of.attended),
         due_at=now,
         ready_at=now,
     )

@@ -12,6 +12,16 @@ function onClick(selector, act) {
   }, { capture: true });
 }
 
+// A decision brings the next proposal, or a changed one, to the same place. The second press of a pair must not reach it.
+const PAIR_OF_PRESSES = 800;
+let decidedAt = -Infinity;
+onClick("[data-decision] button", (_, event) => {
+  if (event.detail > 1 || event.timeStamp - decidedAt < PAIR_OF_PRESSES) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else decidedAt = event.timeStamp;
+});
+
 onClick("[data-confirm]", (button, event) => {
   event.preventDefault();
   const dialog = document.getElementById("confirm");

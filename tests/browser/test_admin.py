@@ -17,6 +17,7 @@ def test_an_administrator_pauses_schedules_from_the_admins_list(page, server, au
 
 def test_an_administrator_adds_a_schedule_and_deletes_it(page, server):
     page.goto("/admin/scheduling/schedule/add/")
+    page.get_by_role("button", name="Continue").click()
     page.get_by_label("Prompt:").fill("Stand up")
     page.get_by_label("When:", exact=True).fill("every blue moon")
     page.get_by_label("Agent:").select_option("reminder")

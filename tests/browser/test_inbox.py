@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.browsing import PHONE, sign_in
+from tests.support.client import Api
 from tests.support.model import Fail
 
 HOSTILE = (
@@ -117,3 +118,25 @@ def test_a_request_that_fails_is_shown(page, run):
     page.context.set_offline(False)
     expect(page.locator("#offline")).to_be_hidden()
     page.errors.clear()
+
+
+def test_the_second_press_of_a_double_click_does_not_approve_a_changed_proposal(page, server):
+    asker = Api(server.url, server.command("token", "create", "--require-approval").stdout.strip())
+    asker.post("/api/schedules", name="mail", prompt="Mail bob", when="daily at 9am")
+    page.goto("/schedules/mail")
+    asker.patch("/api/schedules/mail", prompt="Mail eve")
+    approve = page.get_by_role("button", name="Approve")
+    approve.click()
+    expect(page.get_by_label("Approval")).to_contain_text("Mail eve")
+
+    # The browser counts it as the second of a pair, however long the page took to change.
+    approve.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(page.locator("form.htmx-request")).to_have_count(0)
+    assert server.api.get("/api/schedules/mail")["status"] == "pending"
+
+    page.reload()
+    approve.click()
+    expect(approve).to_have_count(0)
+    assert server.api.get("/api/schedules/mail")["status"] == "active"

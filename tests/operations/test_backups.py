@@ -19,6 +19,7 @@ from scheduling.actions.schedules import lifecycle
 from scheduling.models import Channel, Process, Result, Run, Schedule
 from scheduling.operations.backups import tables
 from scheduling.operations.backups.dump import dump
+from scheduling.operations.doctor.work import check_channels
 from sessions_app.agents.protocol import Usage
 from sessions_app.models import Agent, Token, User
 from sessions_app.sealing import seal
@@ -102,7 +103,7 @@ def test_under_another_secret_key_a_restore_needs_the_old_one(lived_in, file, se
 
 
 @pytest.mark.parametrize("is_key_lost", [True, False])
-def test_without_secrets_all_else_is_restored(lived_in, file, settings, is_key_lost):
+def test_without_secrets_all_else_is_restored(lived_in, file, settings, is_key_lost, capsys):
     before = contents()
     call_command("backup", file)
     if is_key_lost:
@@ -111,6 +112,8 @@ def test_without_secrets_all_else_is_restored(lived_in, file, settings, is_key_l
 
     assert contents() == before | {"scheduling.process": []}
     assert (Agent.objects.get(name="hook").secrets, Channel.objects.get().sealed) == ({}, "")
+    assert "were left out. Enter them again." in capsys.readouterr().err
+    assert "without its URL" in str(list(check_channels()))
 
 
 def test_ids_of_deleted_rows_are_not_used_again(lived_in, file, actor):

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection, transaction
 
+from scheduling.actions import runs
 from scheduling.actions.schedules import edit, lifecycle, proposals
 from scheduling.actions.sessions import delete_session, post_message
-from scheduling.models import Schedule
+from scheduling.models import Run, Schedule
 from scheduling.transitions.results import lock_owners
 from tests.factories import AgentFactory, SessionFactory
 from tests.mcp.rpc import Rpc
@@ -60,3 +61,22 @@ def test_a_request_that_waits_for_a_schedule_does_not_hold_its_owner(
             wait_until(is_anyone_waiting)
             assert actor.user.pk in lock_owners([actor.user.pk])
         asked.result()
+
+
+def test_a_request_that_waits_for_a_run_does_not_hold_its_owner(make_schedule, actor):
+    make_schedule(name="a", status="paused")
+    queued = runs.run_now(actor, "a")
+
+    def request():
+        try:
+            return edit.update(actor, "a", {"name": "b", "status": "cancelled"})
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as thread:
+        with transaction.atomic():
+            Run.objects.filter(pk=queued.pk).lock()
+            asked = thread.submit(request)
+            wait_until(is_anyone_waiting)
+            lock_owners([actor.user.pk])
+        assert asked.result().status == "cancelled"

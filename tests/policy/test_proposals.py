@@ -213,7 +213,7 @@ def test_a_quiet_run_that_cancels_another_sessions_schedule_only_proposes_it(
     assert fresh().status == "active"
     assert (
         digest.build(actor).text
-        == "While you were away, a change to a (status) is waiting for your approval."
+        == "While you were away, an agent asks to cancel a, which is waiting for your approval."
     )
 
 

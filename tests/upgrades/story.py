@@ -192,6 +192,10 @@ class Story:
             self.run(name)
             self.change(name, prompt="What the agent wrote", budget=None, by=self.asking)
         self.change("rejected-edit", status="cancelled")
+        for name in ["pending-resume", "rejected-resume"]:
+            self.add(name, status="paused")
+            self.change(name, status="active", by=self.asking)
+        self.change("rejected-resume", status="cancelled")
         self.add("finished-then-edited", "Refuse what the owner wrote", "in 1s")
         self.await_status("finished-then-edited", "completed")
         self.change("finished-then-edited", prompt="Never to run", by=self.asking)

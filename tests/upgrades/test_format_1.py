@@ -54,7 +54,9 @@ def counts(digest):
 
 def compare(then, now, path):
     if isinstance(then, dict) and isinstance(now, dict):
-        for key in then.keys() - PASSING:
+        # A request to resume is now a proposal, on a schedule that is still paused.
+        is_resume = then.get("name") == "pending-resume"
+        for key in then.keys() - PASSING - ({"status", "status_reason"} if is_resume else set()):
             yield from compare(then[key], now.get(key, "Gone"), f"{path} {key}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for index, (old, new) in enumerate(zip(then, now, strict=True)):

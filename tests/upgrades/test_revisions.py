@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from django.core.management import call_command
+from django.db import transaction
 from django.urls import reverse
 
 from scheduling import digest
@@ -29,6 +30,8 @@ HISTORIES = {
     "rejected": ["rejected"],
     "withdrawn": ["withdrawn"],
     "rejected-edit": ["superseded", "rejected"],
+    "pending-resume": ["current", "proposed"],
+    "rejected-resume": ["current"],
     "finished-then-edited": ["superseded", "withdrawn"],
     "reopened-by-agent": ["superseded", "current"],
 }
@@ -107,9 +110,18 @@ def assert_agents_work_is_known(owner):
 
 def assert_only_what_was_approved_runs(owner):
     for name, statuses in HISTORIES.items():
-        if statuses[-1] != "current":
+        if "current" not in statuses:
             with pytest.raises(Conflict):
                 runs.run_now(owner, name)
+    assert set(Schedule.objects.get(name="pending-edit").proposed_changes) == {"prompt", "budget"}
+    with transaction.atomic():
+        kept = proposals.reject(owner, "pending-edit", 2)
+        assert (kept.status, kept.prompt, kept.is_accepted) == ("paused", "What the owner wrote", True)
+        assert [each.status for each in revisions("pending-edit")] == ["superseded", "rejected", "current"]
+        transaction.set_rollback(True)
+    assert Schedule.objects.get(name="pending-resume").status == "paused"
+    assert proposals.approve(owner, "pending-resume", 2).status == "active"
+    assert edit.update(owner, "rejected-resume", {"when": "every 1h"}).status == "active"
     assert proposals.approve(owner, "pending-edit", 2).status == "active"
     assert runs.run_now(owner, "pending-edit").definition.prompt == "What the agent wrote"
 

@@ -25,6 +25,7 @@ class Change(NamedTuple):
     definition: Definition
     # The status to move to, if any.
     status: str = ""
+    is_status_given: bool = False
 
 
 def change(
@@ -35,11 +36,9 @@ def change(
     kind: str = Event.Kind.EDITED,
     detail: str = "",
 ) -> Schedule:
-    """`draft` says what is wanted of a schedule. A proposal builds on the one that waits, so it may be asked
-    again of the schedule as that would leave it."""
-    # While schedules are switched off, due slots wait for their catch-up.
-    if settings.MEANWHILE_SCHEDULES:
-        account_for_due_slots(schedule, now)
+    """`draft` says what is wanted of a schedule. An agent goes on from its own proposal, so it may be asked
+    again, of the schedule as that would leave it."""
+    begin(schedule, now)
     wanted = draft(schedule)
     if not schedule.is_accepted:
         _change_unaccepted(actor, schedule, wanted, now)
@@ -47,19 +46,23 @@ def change(
         _check(actor, schedule, wanted, now)
         if diff.changed_keys(schedule.definition, wanted.definition):
             revisions.revise(actor, schedule, wanted.definition, now, kind, detail)
-        if wanted.status and actor.is_agent and not schedule.is_live:
-            schedule.origin = Schedule.Origin.AGENT  # It now counts towards the agents' cap.
-        move(actor, schedule, wanted.status, now)
+        move(actor, schedule, wanted.status, now, for_agent=actor.is_agent)
     else:
-        if waiting := schedule.proposal:
-            wanted = draft(schedule.under(waiting.definition))
-            wanted = Change(wanted.definition, wanted.status or waiting.asks_status)
+        wanted = _joined(actor, schedule, wanted, draft)
         _check(actor, schedule, wanted, now)
         revisions.propose(actor, schedule, wanted.definition, wanted.status)
     return schedule
 
 
-def move(actor: Actor, schedule: Schedule, status: str, now: datetime) -> None:
+def begin(schedule: Schedule, now: datetime) -> None:
+    """Lock its runs, since its owner may be locked next, and fire what is due as it stands."""
+    schedule.runs.live().lock()
+    # While schedules are switched off, due slots wait for their catch-up.
+    if settings.MEANWHILE_SCHEDULES:
+        account_for_due_slots(schedule, now)
+
+
+def move(actor: Actor, schedule: Schedule, status: str, now: datetime, *, for_agent: bool) -> None:
     """Give an accepted schedule a status, or with none, complete it if it has run out."""
     if status in {"", schedule.status}:
         schedule_status.complete_spent([schedule])
@@ -69,9 +72,10 @@ def move(actor: Actor, schedule: Schedule, status: str, now: datetime) -> None:
             Event.objects.log(
                 schedule, Event.Kind.RESUMED if schedule.is_live else Event.Kind.REOPENED, actor
             )
-        if not schedule.is_live:
-            destination.prepare_session(schedule)
-            schedule.save()
+        if not schedule.is_live and for_agent:
+            schedule.origin = Schedule.Origin.AGENT  # It now counts towards the agents' cap.
+        destination.prepare_session(schedule)
+        schedule.save()
         with timing_errors():
             schedule_status.activate(schedule, now)
     if status == Status.CANCELLED or (status == Status.PAUSED and schedule.is_live):
@@ -92,7 +96,11 @@ def reject(actor: Actor, schedule: Schedule, now: datetime) -> None:
     mark_proposals_seen(schedule)
     proposal.become(Revision.Status.REJECTED)
     schedule.proposal = None
-    if schedule.status == Status.PENDING:
+    if schedule.status == Status.PENDING and (accepted := schedule.as_accepted):
+        # Format 1 made it pending for an edit. It is paused, since it may have been so before.
+        revisions.revise(actor, schedule, accepted.definition, now, Event.Kind.REJECTED)
+        schedule_status.stop(schedule, Status.PAUSED, now, by=actor)
+    elif schedule.status == Status.PENDING:
         schedule.revision, reason = proposal, "An agent proposed it, and it was rejected."
         schedule_status.stop(
             schedule, Status.CANCELLED, now, by=actor, reason=reason, kind=Event.Kind.REJECTED
@@ -126,12 +134,17 @@ def needs_new_time(schedule: Schedule) -> Refusal:
     return Invalid.field("status", f"'{schedule}' is {schedule.status}. To reopen it, give it a new `when`.")
 
 
-def implied_status(schedule: Schedule, wanted: Definition) -> str:
-    """A stored definition that brings another timing reopens a schedule that has run out."""
-    if schedule.status == Status.PENDING:
-        return Status.ACTIVE
-    has_run_out = schedule.status in {Status.COMPLETED, Status.EXPIRED}
-    return Status.ACTIVE if has_run_out and not wanted.has_timing_of(schedule.definition) else ""
+def _joined(actor: Actor, schedule: Schedule, wanted: Change, draft: Callable[[Schedule], Change]) -> Change:
+    """With the proposal that waits. Only its author can take a part of that back."""
+    if (waiting := schedule.proposal) is None:
+        return wanted
+    if waiting.author != str(actor):
+        definition = diff.rebased(wanted.definition, schedule.definition, waiting.definition)
+        return Change(definition, wanted.status or waiting.asks_status)
+    wanted = draft(schedule.under(waiting.definition))
+    return (
+        wanted if wanted.status or wanted.is_status_given else Change(wanted.definition, waiting.asks_status)
+    )
 
 
 def _reopens(schedule: Schedule, wanted: Change) -> bool:
@@ -140,11 +153,13 @@ def _reopens(schedule: Schedule, wanted: Change) -> bool:
 
 def _decide(actor: Actor, schedule: Schedule, wanted: Change) -> policy.Decision:
     changes = diff.changes(schedule.public, schedule.under(wanted.definition).public)
+    # Either an agent's own prompt at a pace that it may not ask for, or a new day for a spent budget.
+    takes_over = changes and caps.is_too_quick(schedule)
+    renews_budget = "timezone" in changes and schedule.definition.budget
     verbs = {
         # Even with no change, since that may take back what the agent proposed.
         Verb.EDIT: bool(changes) or not wanted.status,
-        # Or an agent could put its own prompt on a person's quick schedule.
-        Verb.EDIT_GUARDED: diff.has_guarded(changes) or (changes and caps.is_too_quick(schedule)),
+        Verb.EDIT_GUARDED: diff.has_guarded(changes) or takes_over or renews_budget,
         Verb.RESUME: wanted.status == Status.ACTIVE or _reopens(schedule, wanted),
         Verb.STOP: wanted.status in {Status.PAUSED, Status.CANCELLED},
     }
@@ -169,6 +184,11 @@ def _change_unaccepted(actor: Actor, schedule: Schedule, wanted: Change, now: da
     if wanted.status == Status.CANCELLED:
         if schedule.proposal and not actor.is_agent:
             reject(actor, schedule, now)
+        elif (
+            schedule.revision.author != str(actor)
+            and policy.check(actor, Verb.STOP, schedule) != policy.ALLOW
+        ):
+            raise Conflict(f"'{schedule}' is another's proposal, which a person will approve or reject.")
         else:
             stop(actor, schedule, Status.CANCELLED, now, "An agent proposed it, and it was never approved.")
     elif not (is_edited or wanted.status):

@@ -72,6 +72,10 @@ def prepare_session(schedule: Schedule) -> None:
     if session is None:
         title = schedule.title or schedule.name
         schedule.session = Session.objects.create(owner_id=schedule.owner_id, agent=agent, title=title)
+    elif (
+        schedule.has_given_session and schedule.status == Schedule.Status.PENDING and not schedule.is_accepted
+    ):
+        return  # Only an approval may change a session that was there before.
     elif session.agent_id != agent.pk and _follows_agent(schedule, session):
         session.agent, session.external_id, session.workspace, session.briefing = agent, "", "", ""
         session.save()

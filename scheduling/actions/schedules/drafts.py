@@ -9,7 +9,7 @@ from rest_framework.serializers import CharField
 from scheduling import visible
 from scheduling.definition import FIELDS, PER_RUN, Definition, diff
 from scheduling.definition.serializers import timing_errors
-from scheduling.models import Schedule, Spend
+from scheduling.models import Revision, Schedule, Spend
 from scheduling.timing import parse
 from sessions_app import access
 from sessions_app.access import Actor, Via
@@ -118,6 +118,8 @@ def check_name(schedule: Schedule) -> None:
 def name_taken(holder: Schedule) -> Conflict:
     if holder.is_live:
         advice = "has another definition. Update it, or choose another name."
+    elif holder.revision.status == Revision.Status.REJECTED:
+        advice = "was rejected. Delete it, or choose another name."
     else:
         advice = "has finished. Update it with a new time, delete it, or choose another name."
     message = f"The schedule '{holder}' already exists and {advice}"

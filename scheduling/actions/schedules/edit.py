@@ -9,14 +9,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from scheduling import policy, visible
-from scheduling.definition import Definition, diff
+from scheduling.definition import diff
 from scheduling.definition.serializers import ScheduleEditInput, timing_errors
 from scheduling.models import Event, Revision, Schedule
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Invalid
 
 from . import drafts, revisions
-from .change import Change, change, implied_status, needs_new_time
+from .change import Change, change, needs_new_time
 from .drafts import Fields
 
 Status = Schedule.Status
@@ -38,27 +38,21 @@ def rollback(actor: Actor, name: str, version: int, *, if_match: visible.Tags = 
         raise Invalid.field("version", f"'{schedule}' has no version {version}.")
     if revision.status not in Revision.ACCEPTED:
         raise Conflict(f"Version {version} is {revision.status}, and was never in effect.")
-    wanted = revision.definition
-    if _same_timing(wanted, schedule.definition):
-        wanted = wanted.with_timing_of(schedule.definition)
+    wanted = revision.definition.keeping_phase_of(schedule.definition)
     drafts.check_still_possible(actor, schedule, wanted, now)
     if not (schedule.is_accepted or schedule.is_live):
         # In format 1, an edit that was never approved ended the whole schedule. This is the way back.
         policy.check(actor, policy.Verb.APPROVE, schedule)
+        schedule.status_reason = ""
         revisions.revise(actor, schedule, wanted, now, Event.Kind.ROLLED_BACK, f"To version {version}")
         return schedule
 
     def restored(present: Schedule) -> Change:
-        return Change(wanted, implied_status(present, wanted))
+        """Another timing reopens a schedule that has run out."""
+        reopens = present.has_run_out and not wanted.has_timing_of(present.definition)
+        return Change(wanted, Status.ACTIVE if reopens else "")
 
     return change(actor, schedule, restored, now, Event.Kind.ROLLED_BACK, f"To version {version}")
-
-
-def _same_timing(old: Definition, present: Definition) -> bool:
-    """Also where the same phrase was typed at another time, which would only move the phase."""
-    if old.stored.get("timing") == present.stored.get("timing"):
-        return True
-    return bool(old.phrase) and (old.phrase, old.description) == (present.phrase, present.description)
 
 
 def _edited(actor: Actor, data: object, now: datetime, schedule: Schedule) -> Change:
@@ -71,11 +65,13 @@ def _edited(actor: Actor, data: object, now: datetime, schedule: Schedule) -> Ch
         wanted = drafts.with_new_timing(wanted, fields, zone, now, sent.get("ends"))
     elif fields.keys() & {"timezone", "ends"}:
         wanted = drafts.with_adjusted_timing(wanted, fields, zone, now)
+    if schedule.is_live:
+        wanted = wanted.keeping_phase_of(schedule.definition)
 
     trial = schedule.under(wanted)
     status = _status(schedule, trial, fields, now)
     is_changed = diff.changes(schedule.public, trial.public) or (status and not schedule.is_live)
-    return Change(wanted if is_changed else schedule.definition, status)
+    return Change(wanted if is_changed else schedule.definition, status, is_status_given="status" in fields)
 
 
 def _without_echoes(sent: Fields, schedule: Schedule) -> dict[str, Any]:

@@ -60,14 +60,18 @@ def pause_all(actor: Actor) -> None:
     schedule_status.withdraw(runs, now, Reason.OWNER_DISABLED)
 
 
+def tell_of_deletion(actor: Actor, what: str) -> None:
+    """Under the owner's lock, so that these events commit in the order of their ids."""
+    lock_owners([actor.user.pk])
+    if actor.is_agent:
+        Event.objects.create(kind=Event.Kind.DELETED, actor=str(actor), detail=what, unseen_by=actor.user)
+
+
 def _remove(actor: Actor, schedule: Schedule) -> None:
     schedule_status.withdraw(schedule.runs.all(), timezone.now(), Reason.SCHEDULE_DELETED)
     for run in schedule.runs.live():
         run.data = dict(run.definition.stored)
         run.schedule = run.revision = run.retry_of = None
         run.save(update_fields=["data", "schedule", "revision", "retry_of"])
-    lock_owners([schedule.owner_id])
-    if actor.is_agent:
-        told = {"actor": str(actor), "detail": schedule.name, "unseen_by": actor.user}
-        Event.objects.create(kind=Event.Kind.DELETED, **told)
+    tell_of_deletion(actor, schedule.name)
     schedule.delete()

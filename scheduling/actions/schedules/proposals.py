@@ -1,13 +1,11 @@
 """Approve or reject what an agent proposed. With a version, only if that is still the one that waits."""
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from scheduling import policy, visible
 from scheduling.models import Event, Revision, Schedule
 from scheduling.policy import Verb
-from scheduling.transitions.fire import account_for_due_slots
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict
 
@@ -21,10 +19,9 @@ def approve(
     schedule, now = visible.lock_schedule(actor, name, if_match), timezone.now()
     policy.check(actor, Verb.APPROVE, schedule)
     proposal = _as_read(schedule, version, "approve")
-    if settings.MEANWHILE_SCHEDULES:
-        account_for_due_slots(schedule, now)
-    wanted = proposal.definition
-    status = proposal.asks_status or change.implied_status(schedule, wanted)
+    change.begin(schedule, now)
+    wanted, status = proposal.definition, schedule.proposed_status
+    status = "" if status == schedule.status else status
     drafts.check_still_possible(actor, schedule, wanted, now)
     change.check_status(schedule, change.Change(wanted, status), now)
 
@@ -35,7 +32,7 @@ def approve(
     proposal.become(Revision.Status.CURRENT)
     changes = revisions.take_effect(schedule, proposal, now)
     Event.objects.log(schedule, Event.Kind.APPROVED, actor, changes=changes)
-    change.move(actor, schedule, status, now)
+    change.move(actor, schedule, status, now, for_agent=proposal.by_agent)
     return schedule
 
 

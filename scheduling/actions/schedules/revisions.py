@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import Max
+from django.utils import timezone
 
 from scheduling.checkpoints import Checkpoint
 from scheduling.definition import Definition, diff
@@ -16,6 +17,8 @@ from sessions_app.access import Actor
 from . import destination, drafts
 
 AWAITING = "An agent asked for this. It runs once you approve it."
+# Between the authors of a proposal that several have added to.
+AND = "; and "
 
 
 def revise(
@@ -57,7 +60,8 @@ def propose(actor: Actor, schedule: Schedule, wanted: Definition, asks_status: s
     waiting = schedule.proposal
     if waiting and waiting.asks_status == asks_status and not diff.changed_keys(waiting.definition, wanted):
         return
-    if proposal := _replace_proposal(actor, schedule, wanted, asks_status):
+    authors = dict.fromkeys([*(waiting.author.split(AND) if waiting else []), str(actor)])
+    if proposal := _replace_proposal(actor, schedule, wanted, asks_status, author=AND.join(authors)):
         changes = schedule.proposed_changes
         Event.objects.log(schedule, Event.Kind.PENDING, actor, revision_id=proposal.pk, changes=changes)
         if not waiting:
@@ -69,7 +73,7 @@ def propose(actor: Actor, schedule: Schedule, wanted: Definition, asks_status: s
 def carry_over(actor: Actor, schedule: Schedule, wanted: Definition, asks_status: str) -> None:
     """Bring the waiting proposal up to date with another's change. It stays its author's."""
     assert schedule.proposal is not None
-    authorship = {"author": schedule.proposal.author, "by_agent": schedule.proposal.by_agent}
+    authorship = {name: getattr(schedule.proposal, name) for name in ("author", "by_agent", "created_at")}
     _replace_proposal(actor, schedule, wanted, asks_status, **authorship)
 
 
@@ -83,11 +87,13 @@ def _replace_proposal(
     schedule.proposal = None
     if not is_new and asks_status == schedule.status:
         asks_status = ""
-    if is_new or asks_status or diff.changed_keys(schedule.definition, wanted):
+    if schedule.is_live:
+        wanted = wanted.keeping_phase_of(schedule.definition)
+    if is_new or asks_status or diff.changes(schedule.public, schedule.under(wanted).public):
         schedule.proposal = add_proposed(actor, schedule, wanted, asks_status, **columns)
     if is_new and schedule.proposal:
         schedule.status, schedule.status_reason = Schedule.Status.PENDING, AWAITING
-        take_effect(schedule, schedule.proposal, schedule.proposal.created_at)
+        take_effect(schedule, schedule.proposal, timezone.now())
     schedule.save(update_fields=["proposal"])
     return schedule.proposal
 

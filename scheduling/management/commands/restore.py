@@ -44,3 +44,5 @@ class Command(BaseCommand):
                 self.stdout.write(f"{note}: {count:,}.")
         if keys.unreadable:
             self.stderr.write(f"The keys of {', '.join(keys.unreadable)} can't be opened. Enter them again.")
+        if keys.left_out:
+            self.stderr.write(f"The keys of {', '.join(keys.left_out)} were left out. Enter them again.")

@@ -50,6 +50,7 @@ class Version:
     pk: int = 0
     number: int = 0
     status: str = ""
+    asks_status: str = ""
     stored: Json = field(default_factory=dict)
 
     def has(self, kinds: set[str]) -> bool:
@@ -69,7 +70,13 @@ def versions(schedule: Any, events: list[Any], authors: Authors, agent_ids: dict
                 stored = definitions.before(event.changes, stored, found[index - 1].timed_at, agent_ids)
     # Reopening raised the version even where it changed nothing.
     found[-1].number = max(schedule.version, len(found))
-    found[-1].status = _last_status(schedule, found[-1])
+    last = found[-1]
+    last.status = _last_status(schedule, last)
+    if schedule.status == "pending" and last.status == "current":
+        # An agent only asked to resume it, so the definition is still the accepted one.
+        asked = next(event for event in reversed(events) if event.kind == "pending")
+        found.append(Version(asked.actor, asked.created_at, True, last.timed_at, stored=last.stored))
+        found[-1].number, found[-1].status, found[-1].asks_status = last.number + 1, "proposed", "active"
     return found
 
 
@@ -77,7 +84,7 @@ def news(schedule: Any, versions: list[Version]) -> Any:
     """The event that the digest has yet to tell, if any. An owner who rejected a change has seen it."""
     if not schedule.unseen or versions[-1].status == "rejected":
         return None
-    told = next((version for version in reversed(versions) if version.by_agent), versions[-1])
+    told = next((each for each in reversed(versions) if each.by_agent and each.events), versions[-1])
     return told.events[0] if told.events else None
 
 
@@ -116,10 +123,11 @@ def _first(schedule: Any, events: list[Any], authors: Authors) -> Version:
 
 
 def _last_status(schedule: Any, version: Version) -> str:
+    was_only_resumed = version.has({"pending"}) and not version.is_held
     if schedule.status in LIVE:
-        return "proposed" if schedule.status == "pending" else "current"
+        return "proposed" if schedule.status == "pending" and not was_only_resumed else "current"
     is_unapproved = schedule.guarded and not schedule.is_approved and not version.has(STARTS)
-    return _unaccepted(version) if version.is_held or is_unapproved else "current"
+    return _unaccepted(version) if version.is_held or (is_unapproved and not was_only_resumed) else "current"
 
 
 def _unaccepted(version: Version) -> str:

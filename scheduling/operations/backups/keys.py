@@ -17,9 +17,11 @@ class Keys:
     opened: int = 0
     # The agents and channels whose keys stay under a secret key that is not at hand.
     unreadable: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
     def reseal(self, sealed: str | dict[str, Any], name: str) -> str:
         if not (sealed and self.wanted):
+            self.left_out += [name] if sealed else []
             return ""
         if isinstance(sealed, dict):  # Format 1 has them in the clear.
             return seal(sealed["clear"])
@@ -33,8 +35,9 @@ class Keys:
 
     def require_opened(self) -> None:
         if self.unreadable and not self.opened:
+            was_tried = ", whose present value does not open them," * bool(settings.MEANWHILE_OLD_SECRET_KEY)
             raise BackupError(
                 "The backup's keys are encrypted under another secret key, so nothing was restored. Set "
-                "MEANWHILE_OLD_SECRET_KEY to the old installation's (its MEANWHILE_SECRET_KEY, or the file "
-                "secret_key in its home), or add --without-secrets and enter the keys again."
+                f"MEANWHILE_OLD_SECRET_KEY{was_tried} to the old installation's (its MEANWHILE_SECRET_KEY, "
+                "or the file secret_key in its home), or add --without-secrets and enter the keys again."
             )

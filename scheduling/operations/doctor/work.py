@@ -60,7 +60,9 @@ def check_channels() -> Iterator[Finding]:
     )
     errors = {channel: error for channel, error, attempts in reversed(list(newest)) if attempts}
     for channel in Channel.objects.order_by("name"):
-        if not _is_readable(channel.sealed):
+        if not channel.sealed:
+            yield problem(f"'{channel}' was restored without its URL.", "Enter it again.")
+        elif not _is_readable(channel.sealed):
             yield problem(f"The URL of '{channel}' can't be decrypted.", OTHER_KEY)
         elif error := errors.get(channel.pk):
             yield warning(

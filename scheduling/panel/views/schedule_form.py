@@ -35,9 +35,11 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         with form.showing_refusals():
             with transaction.atomic():
                 schedule, is_new = create(actor, form.to_fields())
-                if "run" in request.POST:
+                if "run" in request.POST and is_new:
                     runs.run_now(actor, schedule.name)
             if "run" in request.POST:
+                if not is_new:  # Apart, since `create` locks the owner, and this the schedule.
+                    runs.run_now(actor, schedule.name)
                 return done(request, "Scheduled, and running now.", to=address("home", shown=schedule.pk))
             message = "Scheduled." if is_new else "You already have this schedule."
             return done(request, message, to=address("schedule", schedule.name))
