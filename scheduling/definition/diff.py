@@ -20,8 +20,8 @@ from .values import Inputs
 Changes = dict[str, dict[str, Any]]
 
 
-# In characters: a longer text is compared word by word, and this much is kept on each side of an edit.
-LONG, CONTEXT = 200, 60
+# A text of more characters is compared word by word, with this many words on each side of an edit.
+LONG, CONTEXT = 200, 10
 INSTANT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 
 
@@ -43,9 +43,8 @@ class Difference(NamedTuple):
         for old_start, new_start, size in SequenceMatcher(None, old, new).get_matching_blocks():
             found.append((same, "".join(old[old_at:old_start]), "".join(new[new_at:new_start])))
             old_at, new_at = old_start + size, new_start + size
-            same = "".join(old[old_start:old_at])
-            if len(same) > 3 * CONTEXT:
-                same = f"{same[:CONTEXT]} […] {same[-CONTEXT:]}"
+            words = old[old_start:old_at]
+            same = "".join([*words[:CONTEXT], "[…] ", *words[-CONTEXT:]] if size > 3 * CONTEXT else words)
         return found
 
 
