@@ -44,11 +44,12 @@ def create(actor: Actor, data: object, *, agent: Agent | None = None) -> tuple[S
             actor, blank, Definition({}).replace(agent=agent and agent.pk), where
         )
         wanted = drafts.with_plain_fields(actor, wanted, fields)
-        if twin := _twin(blank.under(wanted), fields):
+        untimed = blank.under(wanted)
+        if twin := _twin(untimed, fields):
             return twin, False
 
         wanted = drafts.with_new_timing(wanted, fields, fields["timezone"], now)
-        schedule = blank.under(wanted.replace(name=wanted.name or _free_name(actor, wanted)), now)
+        schedule = untimed.under(wanted.replace(name=wanted.name or _free_name(actor, wanted)), now)
         drafts.check(actor, Definition({"name": schedule.name}), schedule)
         caps.check_pace(actor, schedule, now)
         caps.check_room(actor)
