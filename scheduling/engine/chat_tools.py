@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
+from scheduling.failures import as_refusal
 from scheduling.models import Run
 from sessions_app.access import Actor, Via
 from sessions_app.agents.protocol import AgentError, Fault, Tool
@@ -57,6 +58,10 @@ async def _call(run: Run, tool: "SchedulingTool", given: dict[str, Any]) -> str:
                 reached_commit = True
         except Refusal as refusal:
             return f"Error: {explain(actor, refusal)}"
+        except batches.OUTAGE:
+            raise
+        except Exception as error:
+            raise AgentError(as_refusal(error).detail, Fault.UNKNOWN) from None
         return answer.as_text()
 
     return await off_loop(work)

@@ -1,24 +1,22 @@
 """The MCP server, which lists and calls the scheduling tools."""
 
-import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from scheduling.failures import as_refusal
 from scheduling.tools import TOOLS, SchedulingTool, explain
 from sessions_app.access import Actor
-from sessions_app.errors import DATABASE_AWAY, Refusal
+from sessions_app.errors import Refusal
 
 from .caller import locate
 from .identity import SESSION_HINT, identity
-
-logger = logging.getLogger(__name__)
 
 
 def describe(tool: SchedulingTool) -> types.Tool:
@@ -59,11 +57,9 @@ def _call(tool: SchedulingTool, actor: Actor, given: Mapping[str, Any], hint: ob
         # A refused call leaves no session bound.
         with nullcontext() if tool.read_only else transaction.atomic():
             answer = tool.call(locate(actor, hint, arguments), arguments)
-    except Refusal as refusal:
-        return types.CallToolResult(content=[types.TextContent(text=explain(actor, refusal))], is_error=True)
-    except (InterfaceError, OperationalError) as error:
-        logger.error("The database failed a request: %s", error)
-        return types.CallToolResult(content=[types.TextContent(text=DATABASE_AWAY)], is_error=True)
+    except Exception as error:  # The SDK would send its text to the caller.
+        text = explain(actor, error) if isinstance(error, Refusal) else as_refusal(error).detail
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
     return types.CallToolResult(
         content=[types.TextContent(text=answer.as_text())], structured_content=answer.model_dump(mode="json")
     )

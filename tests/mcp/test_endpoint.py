@@ -1,5 +1,5 @@
 import pytest
-from django.db import OperationalError, connection
+from django.db import IntegrityError, OperationalError, connection
 
 from sessions_app.errors import DATABASE_AWAY
 from sessions_app.models import Token
@@ -82,10 +82,10 @@ def test_the_tools_say_which_only_read_and_which_destroy(user):
     assert all(tool["description"] and "now" in tool["outputSchema"]["properties"] for tool in tools)
 
 
-def failing_on(table):
+def failing_on(table, error=OperationalError):
     def execute(run, sql, *rest):
         if table in sql:
-            raise OperationalError("No route to db.internal")
+            raise error("No route to db.internal")
         return run(sql, *rest)
 
     return connection.execute_wrapper(execute)
@@ -99,3 +99,12 @@ def test_a_database_outage_is_named_without_the_databases_own_words(user):
     assert (response.status_code, response.json()["detail"]) == (503, DATABASE_AWAY)
     with failing_on("scheduling_schedule"):
         assert rpc.refusal("list_schedules") == DATABASE_AWAY
+
+
+@pytest.mark.parametrize(("error", "said"), [(IntegrityError, "Another request"), (KeyError, "has a fault")])
+def test_no_other_error_reaches_the_caller_in_its_own_words(user, error, said):
+    rpc = Rpc.of(user)
+    with failing_on("scheduling_schedule", error):
+        refusal = rpc.refusal("list_schedules")
+    assert said in refusal
+    assert "db.internal" not in refusal

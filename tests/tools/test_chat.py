@@ -143,3 +143,12 @@ def test_an_outage_before_the_commit_is_waited_out(typed, monkeypatch):
     monkeypatch.setattr(Schedule, "save", fail)
     assert json.loads(call(typed, "schedule_task", TASK))["message"].startswith("Scheduled.")
     assert Schedule.objects.count() == 1
+
+
+def test_a_fault_in_a_tool_ends_the_turn_without_quoting_it(typed, monkeypatch):
+    def fail(*args, **kwargs):
+        raise KeyError("another owner's row")
+
+    monkeypatch.setattr(Schedule, "save", fail)
+    with pytest.raises(AgentError, match=r"^Meanwhile has a fault\. The server's log has the details\.$"):
+        call(typed, "schedule_task", TASK)
