@@ -71,7 +71,7 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
 def json_by_id(model: type[models.Model], column: str, pks: Iterable[int | None]) -> dict[str, Any]:
     """One JSON column of some rows. The keys are their ids, as text."""
     gather = (
-        f"json_group_object(id, json({column}))" if _is_sqlite() else f"jsonb_object_agg(id, {column})::text"
+        f"json_group_object(id, json({column}))" if _is_sqlite() else f"json_object_agg(id, {column})::text"
     )
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {gather} FROM {model._meta.db_table} WHERE id IN ({ids(pks).sql})")
