@@ -24,6 +24,13 @@ def deliver() -> None:
         worker.wake()
 
 
+@signals.beat_init.connect
+def spare_the_collector(**_: Any) -> None:
+    """Or it would walk Django's and Celery's own objects in every burst."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @signals.celeryd_after_setup.connect
 def start_worker(**_: Any) -> None:
     """Not at `worker_ready`, which waits for the broker."""
@@ -33,9 +40,7 @@ def start_worker(**_: Any) -> None:
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (wanted if hard == resource.RLIM_INFINITY else min(wanted, hard), hard)
     )
-    # Spare the collector from walking Django's and Celery's own objects in every burst.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    spare_the_collector()
     worker = Worker(list(app.amqp.queues.consume_from), settings.MEANWHILE_WORKER_CAPACITY)
     worker.start()
 
