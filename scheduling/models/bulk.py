@@ -50,7 +50,7 @@ def read(rows: models.QuerySet[Row], names: Collection[str] = ()) -> list[Row]:
         return []
     # The ORM takes longer to list forty columns than the database takes to answer.
     # The id must stay first among them, as the ORM orders by it with `ORDER BY 1`.
-    columns = ", ".join(f'"{rows.model._meta.db_table}"."{name}"' for name in attnames)
+    columns = ", ".join(map(_selected, fields))
     query = f"SELECT {columns} FROM {query.partition(' FROM ')[2]}"
     with connection.cursor() as cursor:
         if _is_sqlite():
@@ -157,15 +157,20 @@ def _execute(statement: str, parameters: Sequence[Any]) -> None:
         cursor.execute(statement, parameters)
 
 
+@cache
+def _selected(field: Field) -> str:
+    """Times come as text, because Django has psycopg parse them in Python, which is slow."""
+    column = f'"{field.model._meta.db_table}"."{field.attname}"'
+    return f"{column}::text" if isinstance(field, models.DateTimeField) and not _is_sqlite() else column
+
+
 def _converter(field: Field) -> Callable[[Any], Any] | None:
     """What turns a column as it comes into its Python value, where they differ."""
     if isinstance(field, models.JSONField):
         return orjson.loads
-    if not _is_sqlite():
-        return None
     if isinstance(field, models.DateTimeField):
-        return lambda text: datetime.fromisoformat(f"{text}Z")
-    return bool if isinstance(field, models.BooleanField) else None
+        return (lambda text: datetime.fromisoformat(f"{text}Z")) if _is_sqlite() else datetime.fromisoformat
+    return bool if isinstance(field, models.BooleanField) and _is_sqlite() else None
 
 
 @cache
