@@ -1,6 +1,7 @@
 """An agent's fields as they come in and go out, made from what the kinds declare."""
 
 import shlex
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -148,7 +149,7 @@ class AgentEditInput(Input):
 
     is_new = False
 
-    @property
+    @cached_property
     def ignored(self) -> frozenset[str]:  # type: ignore[override]
         worked_out = {"has_tools", "waiting_until", "created_at", "secret"}
         return frozenset(worked_out | (shown_fields().keys() - self.fields.keys()))

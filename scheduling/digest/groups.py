@@ -87,7 +87,7 @@ class Group:
         asked = f"An agent asks to {self.schedule.proposed_verb} {self.schedule}"
         return f"{asked}{self.fields and f' ({self.fields})'}, which is waiting for your approval."
 
-    @property
+    @cached_property
     def fields(self) -> str:
         """Those that a proposed change is to."""
         is_change = self.schedule.proposed_verb == "change"
