@@ -50,7 +50,7 @@ def summary(agent: Agent) -> Json:
     return {
         "name": agent.name,
         "kind": agent.kind,
-        "models": list(dict.fromkeys(filter(None, [agent.model, *agent.other_models]))),
+        "models": agent.offered_models,
         "has_tools": agent.has_tools,
         "waiting_until": agent.waiting_until,
     }

@@ -54,7 +54,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 def definition(shown: Definition, agent: Model | None) -> str:
     """In words, and without what is left at its default."""
     public = shown.public(str(agent) if agent else None) | {"when": shown.description, "ends": None}
-    set_fields = diff.in_words(diff.changes(Definition({}).public(None), public))
+    set_fields = diff.beyond_defaults(public)
     return table(["Field", "Value"], [(each.label, each.after) for each in set_fields])
 
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from scheduling.actions import runs, search
 from scheduling.actions.results import set_read
 from scheduling.models import Event, Notification, Result, Revision, Run, Schedule, Spend
-from scheduling.models.run import UNSUCCESSFUL
+from scheduling.models.run import RunQuerySet
 from scheduling.panel.charts import seconds_of
 from sessions_app.models import Agent, User
 
@@ -41,13 +41,9 @@ class RunStatus(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
         return Run.Status.choices
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
-        status = self.value()
-        if status in {Run.Status.QUEUED, Run.Status.RETRYING, Run.Status.RUNNING}:
-            queryset = queryset.filter(pk__in=Run.objects.live().values("pk"))
-        elif status and status != Run.Status.SUCCEEDED:
-            queryset = queryset.filter(UNSUCCESSFUL)  # Lets the partial index serve.
-        return queryset.filter(status=status) if status else queryset
+    def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Run]:
+        runs: RunQuerySet = queryset
+        return runs.with_status(status) if (status := self.value()) else runs
 
 
 @admin.register(Run, site=site)

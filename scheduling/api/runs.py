@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import F, QuerySet
 from drf_spectacular.utils import extend_schema
@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from scheduling import visible
 from scheduling.actions import runs
 from scheduling.models import Reason, Run
-from scheduling.models.run import UNSUCCESSFUL
+from scheduling.models.run import RunQuerySet
 from sessions_app.access import LARGEST_ID
 from sessions_app.errors import NotFound
 from sessions_app.inputs import Choice
@@ -21,8 +21,7 @@ from .base import ActorViewSet
 from .headers import idempotent
 from .paging import PageQuery
 
-EXACT_FILTERS = {"status", "trigger", "reason_code", "session"}
-LIVE = {Run.Status.QUEUED, Run.Status.RUNNING, Run.Status.RETRYING}
+EXACT_FILTERS = {"trigger", "reason_code", "session"}
 
 
 class AttemptSerializer(serializers.Serializer[Any]):
@@ -97,11 +96,8 @@ class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
         found = queryset.filter(**{name: query[name] for name in query.keys() & EXACT_FILTERS})
         if "agent" in query:
             found = found.filter(agent__in=Agent.objects.filter(name__iexact=query["agent"]))
-        # These say nothing new, but name the condition of an index.
-        if query.get("status") in LIVE:
-            found = found.filter(pk__in=Run.objects.live().values("pk"))
-        elif query.get("status", Run.Status.SUCCEEDED) != Run.Status.SUCCEEDED:
-            found = found.filter(UNSUCCESSFUL)
+        if "status" in query:
+            found = cast(RunQuerySet, found).with_status(query["status"])
         return found.defer("data")
 
 

@@ -85,6 +85,11 @@ def in_words(changed: Changes) -> list[Difference]:
     ]
 
 
+def beyond_defaults(public: Mapping[str, Any]) -> list[Difference]:
+    """The fields that are not at their defaults, in words."""
+    return in_words(changes(Definition({}).public(None), public))
+
+
 def label(name: str) -> str:
     return FIELDS[name].label if name in FIELDS else name.capitalize()
 

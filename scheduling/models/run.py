@@ -32,6 +32,13 @@ class RunQuerySet(models.QuerySet["Run"]):
     def running(self) -> "RunQuerySet":
         return self.filter(worker__isnull=False)
 
+    def with_status(self, status: str) -> "RunQuerySet":
+        """The second condition says nothing new, but names that of an index."""
+        found = self.filter(status=status)
+        if status in {Run.Status.QUEUED, Run.Status.RUNNING, Run.Status.RETRYING}:
+            return found.filter(pk__in=Run.objects.live().values("pk"))
+        return found if status == Run.Status.SUCCEEDED else found.filter(UNSUCCESSFUL)
+
     def lock(self) -> None:
         """Ahead of a step that locks an agent or an owner, and is followed by one that changes these runs."""
         list(self.order_by("pk").select_for_update().values("pk"))

@@ -54,6 +54,10 @@ class Agent(models.Model):
         return list(self.settings.get("models", []))
 
     @property
+    def offered_models(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.model, *self.other_models])))
+
+    @property
     def workspace(self) -> str:
         return str(self.settings.get("workspace", ""))
 

@@ -128,7 +128,7 @@ def name_taken(holder: Schedule) -> Conflict:
 
 def _check_within_agent(definition: Definition, agent: Agent) -> None:
     if not agent.allows(definition.model or ""):
-        offered = ", ".join(filter(None, [agent.model, *agent.other_models]))
+        offered = ", ".join(agent.offered_models)
         advice = (
             f"Its models are: {offered}." if offered else "An administrator can add that to its `models`."
         )

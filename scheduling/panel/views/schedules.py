@@ -11,7 +11,7 @@ from django.shortcuts import render
 from scheduling import spend_report, visible
 from scheduling.actions import runs, search
 from scheduling.actions.schedules import edit, lifecycle, proposals
-from scheduling.definition import Definition, diff
+from scheduling.definition import diff
 from scheduling.models import Schedule
 from scheduling.panel import charts
 from scheduling.panel.forms.choices import agents_for
@@ -137,6 +137,5 @@ def rollback(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 def _settings(schedule: Schedule) -> list[diff.Difference]:
     """The fields that are not at their defaults, except those that the page shows elsewhere."""
-    changes = diff.changes(Definition({}).public(None), schedule.public)
     placed = {"name", "title", "prompt", "when", "ends", "timezone", "agent", "session", "budget"}
-    return [each for each in diff.in_words(changes) if each.name not in placed]
+    return [each for each in diff.beyond_defaults(schedule.public) if each.name not in placed]
