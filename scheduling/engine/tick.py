@@ -36,7 +36,8 @@ def _earliest(table: str, column: str) -> datetime | None:
 def fire_due(silent_workers: Collection[int] = ()) -> int:
     """Fire one batch of due schedules, and return how many there were."""
     now = timezone.now()
-    all_due = Schedule.objects.filter(next_run_at__lte=now).order_by("next_run_at")
+    # Runs take their turns by id, so this order is that of schedules which are due together in a session.
+    all_due = Schedule.objects.filter(next_run_at__lte=now).order_by("next_run_at", "owner_id", "pk")
     due = _unlocked(all_due)
     schedules: list[Schedule] = []
 

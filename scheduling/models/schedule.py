@@ -84,7 +84,9 @@ class Schedule(models.Model):
     class Meta:
         indexes = [
             models.Index(
-                fields=["next_run_at", "owner"], condition=Q(next_run_at__isnull=False), name="schedule_due"
+                fields=["next_run_at", "owner", "id"],
+                condition=Q(next_run_at__isnull=False),
+                name="schedule_due",
             ),
             models.Index(fields=["owner", "status", "next_run_at"], name="schedule_coming_up"),
             models.Index(

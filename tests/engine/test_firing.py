@@ -33,6 +33,19 @@ def test_a_due_slot_is_delivered_once_and_stored(make_schedule, engine, clock):
     assert (schedule.run_count, schedule.next_run_at) == (1, START + timedelta(minutes=20))
 
 
+def test_schedules_due_together_take_their_turns_in_the_order_they_were_made(
+    make_schedule, engine, clock, actor, agent
+):
+    session = SessionFactory(owner=actor.user, agent=agent)
+    names = ["fetch", "summarise", "post"]
+    for name in names:
+        make_schedule("in 1 minute", name=name, session=session.pk)
+    # On PostgreSQL, an edit moves a row behind the others.
+    edit.update(actor, "fetch", {"prompt": "Fetch the news."})
+    clock.shift(60)
+    assert [run.definition.name for _ in names for run in engine.deliver()] == names
+
+
 def test_five_days_down_cost_one_late_run_and_one_missed_row(make_schedule, engine, clock):
     schedule = make_schedule("every 2 days")
     clock.shift(timedelta(days=5))
