@@ -16,7 +16,7 @@ from sessions_app.agents.registry import kinds_with
 from sessions_app.errors import Conflict, Forbidden
 from sessions_app.models import Agent, Session
 
-from .models import Run, Schedule
+from .models import Channel, Run, Schedule
 
 
 class Decision(IntEnum):
@@ -99,6 +99,10 @@ STARTS_WORK = {Verb.CREATE, Verb.RESUME, Verb.RUN, Verb.POST, Verb.APPROVE}
 def check(actor: Actor, verb: Verb, target: object = None) -> Decision:
     """ALLOW or PROPOSE. A refusal is raised, with its cause."""
     _check_credential(actor, verb)
+    if verb == Verb.MANAGE and isinstance(target, Agent | Channel) and not manages(actor, target):
+        if target.owner_id is None:
+            raise Forbidden(f"'{target}' is built in, so there is nothing to change or test.")
+        raise Forbidden(f"Only the administrator who added '{target}' may manage it.")
     if not actor.is_agent:
         return ALLOW
     trusted, otherwise = RULES[verb]
@@ -108,6 +112,10 @@ def check(actor: Actor, verb: Verb, target: object = None) -> Decision:
     if rule == REFUSE:
         raise Forbidden(_why_not(actor, verb))
     return rule
+
+
+def manages(actor: Actor, target: Agent | Channel) -> bool:
+    return actor.is_admin and target.owner_id == actor.user.pk
 
 
 def is_trusted(actor: Actor) -> bool:

@@ -17,7 +17,7 @@ from sessions_app.agents.protocol import Adapter, AgentError
 from sessions_app.agents.registry import KINDS, all_settings
 from sessions_app.agents.settings import Json, Secret
 from sessions_app.agents.spec import Spec
-from sessions_app.errors import Conflict, Forbidden, Invalid, Stale
+from sessions_app.errors import Conflict, Invalid, Stale
 from sessions_app.models import Agent
 from sessions_app.sealing import Unreadable
 from sessions_app.text import redact, storable
@@ -41,8 +41,11 @@ def find(actor: Actor, name: str) -> Agent:
     return names.find(access.agents(actor), name)
 
 
-def manages(actor: Actor, agent: Agent) -> bool:
-    return actor.is_admin and agent.owner_id == actor.user.pk
+def find_managed(actor: Actor, name: str, *, lock: bool = False) -> Agent:
+    usable = access.agents(actor)
+    agent = names.find(usable.select_for_update(no_key=True) if lock else usable, name)
+    policy.check(actor, policy.Verb.MANAGE, agent)
+    return agent
 
 
 def summary(agent: Agent) -> Json:
@@ -66,7 +69,7 @@ def public(agent: Agent) -> Json:
 
 
 def shown(actor: Actor, agent: Agent) -> dict[str, Any]:
-    return public(agent) if manages(actor, agent) else summary(agent)
+    return public(agent) if policy.manages(actor, agent) else summary(agent)
 
 
 @transaction.atomic
@@ -95,13 +98,13 @@ def delete(actor: Actor, name: str, *, if_match: Tags = None) -> None:
 
 def test(actor: Actor, name: str) -> list[str]:
     """Prove the agent's address, key or command. Returns the models on offer, or raises Invalid."""
-    return _check(_managed(actor, name))
+    return _check(find_managed(actor, name))
 
 
 def try_out(actor: Actor, data: object, name: str | None = None) -> list[str]:
     """Test a new definition, or an edit of the agent `name`, and store nothing."""
     policy.check(actor, policy.Verb.MANAGE)
-    agent = _managed(actor, name) if name else Agent(owner=actor.user)
+    agent = find_managed(actor, name) if name else Agent(owner=actor.user)
     _define(agent, _changes(agent, data) if name else AgentInput.read(data))
     return _check(agent)
 
@@ -109,24 +112,13 @@ def try_out(actor: Actor, data: object, name: str | None = None) -> list[str]:
 def models_on_offer(actor: Actor, data: object, name: str | None = None) -> list[str]:
     """For a kind whose test needs a model, before one is chosen. Stores nothing."""
     policy.check(actor, policy.Verb.MANAGE)
-    agent = _managed(actor, name) if name else Agent(owner=actor.user)
+    agent = find_managed(actor, name) if name else Agent(owner=actor.user)
     _define(agent, AgentEditInput.read(data))
     return sorted(_check(agent, methodcaller("list_models")))[:MOST_MODELS]
 
 
-def _managed(actor: Actor, name: str, *, lock: bool = False) -> Agent:
-    usable = access.agents(actor)
-    agent = names.find(usable.select_for_update(no_key=True) if lock else usable, name)
-    policy.check(actor, policy.Verb.MANAGE)
-    if agent.owner_id is None:
-        raise Forbidden(f"'{agent}' is built in, so there is nothing to change or test.")
-    if not manages(actor, agent):
-        raise Forbidden(f"Only the administrator who added '{agent}' may manage it.")
-    return agent
-
-
 def _locked(actor: Actor, name: str, if_match: Tags) -> Agent:
-    agent = _managed(actor, name, lock=True)
+    agent = find_managed(actor, name, lock=True)
     if if_match is not None and agent.etag not in if_match:
         raise Stale(f"'{agent}' has changed since you read it. Read it again.")
     return agent

@@ -11,7 +11,7 @@ from scheduling.models import Channel, Event, Revision, Schedule
 from scheduling.notifications.sending import SendError, send, service_of
 from scheduling.transitions.results import lock_owners
 from sessions_app.access import Actor
-from sessions_app.errors import Forbidden, Invalid
+from sessions_app.errors import Invalid
 from sessions_app.inputs import Input, Name
 from sessions_app.models import User
 from sessions_app.sealing import Unreadable
@@ -37,17 +37,10 @@ def find(actor: Actor, name: str) -> Channel:
     return names.find(visible.channels(actor), name)
 
 
-def manages(actor: Actor, channel: Channel) -> bool:
-    return actor.is_admin and channel.owner_id == actor.user.pk
-
-
-def public(channel: Channel) -> dict[str, Any]:
-    return {
-        "name": channel.name,
-        "service": channel.service,
-        "shared": channel.shared,
-        "created_at": channel.created_at,
-    }
+def find_managed(actor: Actor, name: str) -> Channel:
+    channel = find(actor, name)
+    policy.check(actor, policy.Verb.MANAGE, channel)
+    return channel
 
 
 def create(actor: Actor, data: object) -> Channel:
@@ -58,7 +51,7 @@ def create(actor: Actor, data: object) -> Channel:
 
 
 def update(actor: Actor, name: str, data: object) -> Channel:
-    _managed(actor, name)
+    find_managed(actor, name)
     fields = _read(ChannelEditInput, data)
     with transaction.atomic():
         channel = names.find(actor.user.channels.select_for_update(no_key=True), name)
@@ -74,26 +67,18 @@ def update(actor: Actor, name: str, data: object) -> Channel:
 @transaction.atomic
 def delete(actor: Actor, name: str) -> None:
     """Takes it out of every `notify`, with a line in each schedule's change log."""
-    channel = _managed(actor, name)
+    channel = find_managed(actor, name)
     _replace_in_notify(actor, channel.name, None)
     channel.delete()
 
 
 def test(actor: Actor, name: str) -> None:
     """Send a message through it now, or raise Invalid with the cause."""
-    channel = _managed(actor, name)
+    channel = find_managed(actor, name)
     try:
         send(channel.url, "A test from Meanwhile", f"The channel '{channel}' works.")
     except (SendError, Unreadable) as error:
         raise Invalid(str(error)) from None
-
-
-def _managed(actor: Actor, name: str) -> Channel:
-    channel = find(actor, name)
-    policy.check(actor, policy.Verb.MANAGE)
-    if not manages(actor, channel):
-        raise Forbidden(f"Only the administrator who added '{channel}' may manage it.")
-    return channel
 
 
 def _read(kind: type[Input], data: object) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from scheduling import policy
 from scheduling.actions import agents
 from scheduling.actions.agent_serializers import AgentEditInput, AgentInput, shown_fields
 from sessions_app import access
@@ -53,7 +54,7 @@ class AgentViewSet(ListModelMixin, ActorViewSet):
 
     def present(self, instance: Any, status: int = 200) -> Response:
         response = super().present(instance, status)
-        if isinstance(instance, Agent) and agents.manages(self.actor, instance):
+        if isinstance(instance, Agent) and policy.manages(self.actor, instance):
             response["ETag"] = quote_etag(instance.etag)
         return response
 

@@ -214,14 +214,6 @@ class Run(models.Model):
     def count_attempts(self, *outcomes: str) -> int:
         return sum(attempt["outcome"] in outcomes for attempt in self.past_attempts)
 
-    @property
-    def usage(self) -> dict[str, float | None]:
-        return {
-            "input_tokens": self.input_tokens,
-            "output_tokens": self.output_tokens,
-            "cost_usd": self.cost_usd,
-        }
-
 
 def _rfc3339(instant: datetime | None) -> str | None:
     return instant.isoformat().replace("+00:00", "Z") if instant else None

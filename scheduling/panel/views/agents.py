@@ -17,12 +17,12 @@ from scheduling.panel.pages import action, address, cause, done, page
 from sessions_app import access
 from sessions_app.access import Actor
 from sessions_app.agents.settings import Secret
-from sessions_app.errors import Forbidden, Invalid
+from sessions_app.errors import Invalid
 
 
 @page
 def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
-    rows = [(agent, agents.manages(actor, agent)) for agent in agents_for(actor)]
+    rows = [(agent, policy.manages(actor, agent)) for agent in agents_for(actor)]
     return render(
         request, "panel/settings/agents.html", {"rows": rows, "default": access.default_agent(actor)}
     )
@@ -110,9 +110,7 @@ def _service(request: HttpRequest) -> str:
 
 
 def _form_for(actor: Actor, name: str, request: HttpRequest) -> AgentForm:
-    agent = agents.find(actor, name)
-    if not agents.manages(actor, agent):
-        raise Forbidden(f"Only the administrator who added '{agent}' may manage it.")
+    agent = agents.find_managed(actor, name)
     return AgentForm(agent.readable_spec().service(), posted(request), agent)
 
 

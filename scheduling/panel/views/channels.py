@@ -6,14 +6,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from scheduling import visible
+from scheduling import policy, visible
 from scheduling.actions import channels
 from scheduling.panel.forms.base import posted
 from scheduling.panel.forms.choices import MOST
 from scheduling.panel.forms.settings import ChannelForm
 from scheduling.panel.pages import action, address, cause, done, page
 from sessions_app.access import Actor
-from sessions_app.errors import Forbidden, Invalid
+from sessions_app.errors import Invalid
 
 
 @page
@@ -25,7 +25,7 @@ def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
         with form.showing_refusals():
             channel = channels.create(actor, form.to_fields())
             return done(request, f"Added {channel}.", to=address("channels"))
-    rows = [(each, channels.manages(actor, each)) for each in visible.channels(actor).order_by("name")[:MOST]]
+    rows = [(each, policy.manages(actor, each)) for each in visible.channels(actor).order_by("name")[:MOST]]
     return render(request, "panel/settings/channels.html", {"form": form, "rows": rows})
 
 
@@ -33,10 +33,8 @@ def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    channel = channels.find(actor, name)
-    if not channels.manages(actor, channel):
-        raise Forbidden(f"Only the administrator who added '{channel}' may manage it.")
-    form = ChannelForm(posted(request), initial=channels.public(channel))
+    channel = channels.find_managed(actor, name)
+    form = ChannelForm(posted(request), initial={"name": channel.name, "shared": channel.shared})
     form.fields["url"].help_text = "Left empty, the stored one is kept."
     if form.is_valid():
         with form.showing_refusals():
