@@ -1,5 +1,6 @@
 """The base of every input that the verbs take, whichever interface it came through."""
 
+import math
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, ClassVar
@@ -8,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.settings import api_settings
 
 from .errors import Invalid
-from .text import one_line, storable
+from .text import UNSTORABLE, one_line, storable
 
 
 class Input(serializers.Serializer[Any]):
@@ -74,3 +75,17 @@ def _sentences(errors: Any, path: str = "") -> Iterator[str]:
             yield from _sentences(nested, path)
     else:
         yield storable(f"{path}{errors}")
+
+
+def why_unstorable(value: object, deepest: int, depth: int = 0) -> str | None:
+    """Why a JSON value can't be kept, if it can't."""
+    if isinstance(value, str) and UNSTORABLE.search(value):
+        return "Must not hold NUL or half of a surrogate pair."
+    if isinstance(value, float) and not math.isfinite(value):
+        return "Must not hold NaN or an infinite number."
+    if not isinstance(value, dict | list | tuple):
+        return None
+    if depth == deepest:
+        return f"Must be nested at most {deepest} levels deep."
+    parts = [*value, *value.values()] if isinstance(value, dict) else value
+    return next(filter(None, (why_unstorable(part, deepest, depth + 1) for part in parts)), None)

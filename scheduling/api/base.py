@@ -1,14 +1,18 @@
 """What every call has in common."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, cast
 
+from django.db.models import QuerySet
 from rest_framework.exceptions import MethodNotAllowed
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
+from scheduling import visible
 from sessions_app.access import Actor
-from sessions_app.errors import Invalid
+from sessions_app.errors import Invalid, NotFound
 from sessions_app.inputs import Input
 from sessions_app.text import one_line, storable
 
@@ -46,6 +50,25 @@ class ActorViewSet(GenericViewSet[Any]):
 
     def present(self, instance: object, status: int = 200) -> Response:
         return Response(self.get_serializer(instance).data, status)
+
+
+class HistoryViewSet(ListModelMixin, ActorViewSet):
+    """Rows that schedules leave: those of the one in the path, or in `?schedule=`, or else of all."""
+
+    rows_for: ClassVar[Callable[[Actor], QuerySet[Any]]]
+
+    def get_queryset(self) -> QuerySet[Any]:
+        found = type(self).rows_for(self.actor)
+        if not (name := self.kwargs.get("name") or self.query.get("schedule")):
+            return found
+        try:
+            schedule = visible.find_schedule(self.actor, name)
+        except NotFound:
+            if "name" in self.kwargs:
+                raise
+            return found.none()
+        # Without the owner in the query, the database takes the schedule's index.
+        return (found if self.actor.is_scoped else found.model.objects.all()).filter(schedule=schedule)
 
 
 def _parameters(request: Request) -> dict[str, Any]:

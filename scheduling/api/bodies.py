@@ -1,7 +1,6 @@
 """JSON in and out, whatever the Content-Type and Accept headers say."""
 
 import json
-import math
 from collections.abc import Iterable
 from typing import IO, Any
 
@@ -12,7 +11,8 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from sessions_app.errors import Invalid
-from sessions_app.text import UNSTORABLE, one_line, storable
+from sessions_app.inputs import why_unstorable
+from sessions_app.text import one_line, storable
 
 DEEPEST = 32
 
@@ -40,7 +40,7 @@ class Parser(JSONParser):
         if not isinstance(data, dict):
             raise Invalid("The request must be a JSON object.")
         for name, value in data.items():
-            if fault := _fault(value, DEEPEST):
+            if fault := why_unstorable(value, DEEPEST):
                 raise Invalid.field(storable(one_line(name, 100)), fault)
         return data
 
@@ -51,17 +51,3 @@ class AlwaysJson(BaseContentNegotiation):
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> tuple[Any, str]:
         return renderers[0], renderers[0].media_type
-
-
-def _fault(value: object, depth: int) -> str | None:
-    """Why no database could keep the value, if none could."""
-    if isinstance(value, str) and UNSTORABLE.search(value):
-        return "Must not hold NUL or half of a surrogate pair."
-    if isinstance(value, float) and not math.isfinite(value):
-        return "Must not hold NaN or an infinite number."
-    if not isinstance(value, dict | list):
-        return None
-    if depth == 0:
-        return "Is nested too deeply."
-    parts = [*value, *value.values()] if isinstance(value, dict) else value
-    return next(filter(None, (_fault(part, depth - 1) for part in parts)), None)

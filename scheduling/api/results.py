@@ -2,17 +2,15 @@ from typing import Any
 
 from django.db.models import F, QuerySet
 from rest_framework import serializers
-from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from scheduling import visible
 from scheduling.actions import results, search
 from scheduling.models import Result
-from sessions_app.errors import NotFound
 from sessions_app.inputs import Input
 
-from .base import ActorViewSet
+from .base import HistoryViewSet
 from .paging import PageQuery
 
 
@@ -48,24 +46,17 @@ class ResultInput(Input):
         return {"read": serializers.BooleanField()}
 
 
-class ScheduleResultViewSet(ListModelMixin, ActorViewSet):
+class ScheduleResultViewSet(HistoryViewSet):
     """A schedule's results, newest first."""
 
     serializer_class = ResultSerializer
+    rows_for = visible.results
     list_query = ScheduleResultQuery
     annotations = {"schedule_name": F("schedule__name")}
 
     @property
     def flags(self) -> dict[str, bool]:
         return {name: self.query[name] for name in ("read", "success") if name in self.query}
-
-    def get_queryset(self) -> QuerySet[Result]:
-        return self.of_schedule(self.kwargs["name"])
-
-    def of_schedule(self, name: str) -> QuerySet[Result]:
-        # Without the owner in the query, the database takes the schedule's index.
-        found = visible.results(self.actor) if self.actor.is_scoped else Result.objects.all()
-        return found.filter(schedule=visible.find_schedule(self.actor, name))
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return search.results(queryset.filter(**self.flags), self.query.get("q", ""))
@@ -76,14 +67,6 @@ class ResultViewSet(ScheduleResultViewSet):
 
     list_query = ResultQuery
     bodies = {"partial_update": ResultInput}
-
-    def get_queryset(self) -> QuerySet[Result]:
-        if "schedule" not in self.query:
-            return visible.results(self.actor)
-        try:
-            return self.of_schedule(self.query["schedule"])
-        except NotFound:
-            return Result.objects.none()
 
     def count(self, found: QuerySet[Result]) -> int:
         is_narrowed = "schedule" in self.query or "q" in self.query

@@ -4,7 +4,6 @@ from django.db.models import F, QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -13,11 +12,10 @@ from scheduling.actions import runs
 from scheduling.models import Reason, Run
 from scheduling.models.run import RunQuerySet
 from sessions_app.access import LARGEST_ID
-from sessions_app.errors import NotFound
 from sessions_app.inputs import Choice
 from sessions_app.models import Agent
 
-from .base import ActorViewSet
+from .base import HistoryViewSet
 from .headers import idempotent
 from .paging import PageQuery
 
@@ -72,24 +70,17 @@ class RunQuery(ScheduleRunQuery):
     schedule = serializers.CharField(max_length=100, required=False, help_text="A schedule's name.")
 
 
-class ScheduleRunViewSet(ListModelMixin, ActorViewSet):
+class ScheduleRunViewSet(HistoryViewSet):
     """A schedule's runs, newest first."""
 
     serializer_class = RunSerializer
+    rows_for = visible.runs
     list_query = ScheduleRunQuery
     annotations = {"schedule_name": F("schedule__name"), "version": F("revision__version")}
 
     @property
     def ordering(self) -> list[str]:
         return ["-number"] if "name" in self.kwargs or "schedule" in self.query else ["-pk"]
-
-    def get_queryset(self) -> QuerySet[Run]:
-        return self.of_schedule(self.kwargs["name"])
-
-    def of_schedule(self, name: str) -> QuerySet[Run]:
-        # Without the owner in the query, the database takes the schedule's index.
-        found = visible.runs(self.actor) if self.actor.is_scoped else Run.objects.all()
-        return found.filter(schedule=visible.find_schedule(self.actor, name))
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         query = self.query
@@ -105,14 +96,6 @@ class RunViewSet(ScheduleRunViewSet):
     """Your runs, newest first."""
 
     list_query = RunQuery
-
-    def get_queryset(self) -> QuerySet[Run]:
-        if "schedule" not in self.query:
-            return visible.runs(self.actor)
-        try:
-            return self.of_schedule(self.query["schedule"])
-        except NotFound:
-            return Run.objects.none()
 
     def count(self, found: QuerySet[Run]) -> int:
         """Runs have no index by owner, which a burst would pay for. The schedules' index serves instead."""

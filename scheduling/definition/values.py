@@ -9,8 +9,7 @@ from rest_framework import serializers
 from rest_framework.serializers import ValidationError
 
 from scheduling.timing import TimingError, find_zone, format_duration, parse_duration
-from sessions_app.inputs import Choice, Input
-from sessions_app.text import UNSTORABLE
+from sessions_app.inputs import Choice, Input, why_unstorable
 
 MAX_PROMPT = 16_000
 MAX_TITLE = 200
@@ -85,7 +84,8 @@ class Prompt(serializers.CharField):
 
 class Inputs(serializers.JSONField):
     def to_internal_value(self, data: Any) -> Any:
-        _check_nesting(data, MAX_INPUTS_DEPTH)
+        if fault := why_unstorable(data, MAX_INPUTS_DEPTH):
+            raise ValidationError(fault)
         try:
             encoded = orjson.dumps(super().to_internal_value(data))
         except TypeError as error:
@@ -162,13 +162,3 @@ class NotifyInput(Input):
     def say(notify: Json) -> str:
         channels = ", ".join(notify["channels"])
         return f"{NOTIFY_ON[notify.get('on', 'result')]}, through {channels}" if channels else "Never"
-
-
-def _check_nesting(value: Any, depth: int) -> None:
-    if isinstance(value, str) and UNSTORABLE.search(value):
-        raise ValidationError("Must not hold NUL or half of a surrogate pair.")
-    if isinstance(value, dict | list | tuple):
-        if depth == 0:
-            raise ValidationError(f"Must be nested at most {MAX_INPUTS_DEPTH} levels deep.")
-        for nested in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_nesting(nested, depth - 1)

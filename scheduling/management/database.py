@@ -4,7 +4,6 @@ import time
 
 from django.core.management import CommandError
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 
 from scheduling.operations import schema
 
@@ -14,8 +13,7 @@ PATIENCE_SECONDS = 30
 def is_migrated() -> bool:
     if schema.applied() - schema.known():
         raise CommandError("A newer version of Meanwhile has upgraded this database. Install that one here.")
-    executor = MigrationExecutor(connection)
-    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return not schema.is_behind()
 
 
 def require_migrated() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -19,6 +20,12 @@ def applied() -> set[str]:
     return {
         f"{app}.{name}" for app, name in MigrationRecorder(connection).applied_migrations() if app in APPS
     }
+
+
+def is_behind() -> bool:
+    """Whether any app, ours or not, has a migration that the database lacks."""
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 @contextmanager

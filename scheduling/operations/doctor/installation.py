@@ -11,7 +11,6 @@ from django.conf import settings
 from django.core import checks
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from scheduling.operations import schema
 
@@ -63,7 +62,7 @@ def check_database() -> Iterator[Finding]:
     is_file = connection.vendor == "sqlite"
     name = connection.settings_dict["NAME"]
     try:
-        executor = MigrationExecutor(connection)
+        is_behind = schema.is_behind()
     except DatabaseError as error:
         file_fix = f"Check that {name} can be read and written. If it is damaged, restore a backup."
         yield problem(
@@ -71,7 +70,7 @@ def check_database() -> Iterator[Finding]:
             file_fix if is_file else "Start PostgreSQL, or correct DATABASE_URL.",
         )
         return
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if is_behind:
         yield problem("It isn't set up for this version.", "Run `meanwhile migrate`.")
     elif schema.applied() - schema.known():
         yield problem("A newer version of Meanwhile has upgraded it.", "Install that version here too.")
