@@ -52,6 +52,7 @@ def fix_statistics(using: str, **_: Any) -> None:
                 for (column,) in cursor.fetchall():
                     sizes.append(1 if column == "id" else min(sizes[-1], CROWDED.get(column, 10)))
                 sizes[-1] = 1 if is_unique else sizes[-1]
-                statistics = " ".join(map(str, sizes))
+                # Of indexes that tie, it takes the smallest. This one meets rows in their stored order.
+                statistics = " ".join(map(str, sizes)) + (" sz=2" if index == "schedule_newest_first" else "")
                 cursor.execute("INSERT INTO sqlite_stat1 VALUES (%s, %s, %s)", [table, index, statistics])
         cursor.execute("ANALYZE sqlite_master")

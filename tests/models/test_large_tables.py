@@ -20,6 +20,12 @@ def results(clock, make_schedule, engine):
     return Result.objects.order_by("pk")
 
 
+def test_sqlite_searches_an_owners_schedules_in_the_order_that_they_are_stored(actor):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL measures its tables.")
+    assert "schedule_newest_first" in search.schedules(visible.schedules(actor), "error").explain()
+
+
 @pytest.mark.parametrize(
     ("words", "found"),
     [
