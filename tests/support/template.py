@@ -41,8 +41,8 @@ def environment(home, **more):
 @cache
 def name():
     digest = hashlib.sha256(f"{FILL} {version('django')} {version('django-celery-beat')}".encode())
-    for migration in sorted(ROOT.glob("*/migrations/*.py")):
-        digest.update(migration.read_bytes())
+    for source in [*sorted(ROOT.glob("*/migrations/*.py")), ROOT / "scheduling/models/large_tables.py"]:
+        digest.update(source.read_bytes())
     return f"template_{digest.hexdigest()[:12]}"
 
 
