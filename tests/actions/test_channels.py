@@ -1,6 +1,7 @@
 import pytest
 
 from scheduling.actions import account, channels
+from scheduling.api.channels import ChannelSerializer
 from scheduling.models import Channel
 from sessions_app.access import Actor
 from sessions_app.errors import Conflict, Forbidden, Invalid, NotFound
@@ -30,7 +31,7 @@ def test_a_channels_url_is_sealed(actor):
     made = channels.create(actor, {"name": "team", "url": URL})
 
     assert (made.url, made.service) == (URL, "JSON")
-    assert "url-secret" not in str([*Channel.objects.values()])
+    assert "url-secret" not in str([ChannelSerializer(made).data, *Channel.objects.values()])
 
 
 @pytest.mark.parametrize("url", ["url-secret", "nothing://url-secret", "tgram://url-secret", "json://["])

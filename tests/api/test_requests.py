@@ -59,7 +59,7 @@ def test_a_trailing_slash_is_tolerated_without_a_redirect(api):
         (b'{"\\ud800": "\\ud800"}', "surrogate"),
         (NEW % (b"9" * 30), "inputs: Must be plain JSON"),
         (NEW % (b"9" * 5000), "not JSON"),
-        (NEW % (b"[" * 500 + b"]" * 500), "inputs: Must be nested at most"),
+        (NEW % (b"[" * 500 + b"]" * 500), "inputs: Must be nested at most 32 levels deep."),
         (NEW % (b"[" * 100_000 + b"]" * 100_000), "nested more than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
