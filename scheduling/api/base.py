@@ -52,7 +52,7 @@ class ActorViewSet(GenericViewSet[Any]):
         return Response(self.get_serializer(instance).data, status)
 
 
-class HistoryViewSet(ListModelMixin, ActorViewSet):
+class OfSchedulesViewSet(ListModelMixin, ActorViewSet):
     """Rows that schedules leave: those of the one in the path, or in `?schedule=`, or else of all."""
 
     rows_for: ClassVar[Callable[[Actor], QuerySet[Any]]]

@@ -10,7 +10,7 @@ from scheduling.actions import results, search
 from scheduling.models import Result
 from sessions_app.inputs import Input
 
-from .base import HistoryViewSet
+from .base import OfSchedulesViewSet
 from .paging import PageQuery
 
 
@@ -46,7 +46,7 @@ class ResultInput(Input):
         return {"read": serializers.BooleanField()}
 
 
-class ScheduleResultViewSet(HistoryViewSet):
+class ScheduleResultViewSet(OfSchedulesViewSet):
     """A schedule's results, newest first."""
 
     serializer_class = ResultSerializer

@@ -15,7 +15,7 @@ from sessions_app.access import LARGEST_ID
 from sessions_app.inputs import Choice
 from sessions_app.models import Agent
 
-from .base import HistoryViewSet
+from .base import OfSchedulesViewSet
 from .headers import idempotent
 from .paging import PageQuery
 
@@ -70,7 +70,7 @@ class RunQuery(ScheduleRunQuery):
     schedule = serializers.CharField(max_length=100, required=False, help_text="A schedule's name.")
 
 
-class ScheduleRunViewSet(HistoryViewSet):
+class ScheduleRunViewSet(OfSchedulesViewSet):
     """A schedule's runs, newest first."""
 
     serializer_class = RunSerializer
